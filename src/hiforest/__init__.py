@@ -1,0 +1,1 @@
+"""A parallel Hybrid Isolation Forest."""

@@ -1,0 +1,1 @@
+"""Trees as arrays: growing, routing and distances. Nothing here knows about tables or scores."""

@@ -1,0 +1,1 @@
+"""A fitted detector: columns, features, forest, scores and threshold, without scikit-learn."""
