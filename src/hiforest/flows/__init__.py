@@ -1,0 +1,1 @@
+"""Network flow logs, read as tables of features."""
