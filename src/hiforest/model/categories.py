@@ -1,0 +1,54 @@
+"""Turn a column of categories into a few features between 0 and 1.
+
+The first feature is the category's rarity, and the others mark the most common categories. The rarest has
+no mark, so an unseen category takes the same way through every tree, and lies at least as far out.
+"""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiforest.model.cells import codes
+
+MOST_MARKS = 7
+LEAST_MARKED_SHARE = 0.02
+_SECOND_OF_TWO = 0.75
+
+
+class Categories(NamedTuple):
+    levels: tuple[str, ...]  # most common first
+    features: np.ndarray  # a row for each level, then one for any other value
+
+    def encode(self, column: Any) -> np.ndarray:
+        """An Arrow column as features x rows, with NaN for missing cells."""
+        positions, names = codes(column)
+        unseen = len(self.levels)
+        row_of: dict[str | None, int] = dict(zip(self.levels, range(unseen), strict=True))
+        by_name = self.features[[row_of.get(name, unseen) for name in names]]
+        by_name[[name is None for name in names]] = np.nan
+        return by_name.T.take(positions, axis=1)
+
+    def check(self) -> None:
+        features = self.features
+        if features.dtype != np.float64 or features.ndim != 2 or len(features) != len(self.levels) + 1:
+            raise ValueError("the categories do not match their features")
+        if not 1 <= features.shape[1] <= MOST_MARKS + 1 or not np.all((features >= 0) & (features <= 1)):
+            raise ValueError("a category's features are out of range")
+
+
+def learn_categories(column: Any) -> Categories:
+    positions, names = codes(column)
+    tally: Counter[str] = Counter()
+    for name, count in zip(names, np.bincount(positions, minlength=len(names)).tolist(), strict=True):
+        if name is not None and count:
+            tally[name] += count
+    # A value seen once counts as unseen, or fresh rows of an ID-like column would all look odd.
+    levels = sorted((name for name in tally if tally[name] > 1), key=lambda name: (-tally[name], name))
+    if len(tally) == len(levels) == 2:
+        return Categories(tuple(levels), np.array([[0.0], [_SECOND_OF_TWO], [1.0]]))
+    counts = np.array([*(tally[name] for name in levels), 1])
+    rarity = 1 - np.log(counts) / np.log(max(tally.total(), 2))
+    common = np.count_nonzero(counts[:-1] >= LEAST_MARKED_SHARE * tally.total())
+    marks = 0 if len(tally) <= 2 else min(int(common), MOST_MARKS, len(tally) - 1)
+    return Categories(tuple(levels), np.column_stack([rarity.clip(0, 1), np.eye(len(counts), marks)]))

@@ -1,0 +1,117 @@
+"""Read one Arrow column as floats.
+
+Values come straight from Arrow's buffers, because its own `to_numpy` imports pandas.
+"""
+
+from typing import Any
+
+import numpy as np
+
+NUMBER, FLAG, CATEGORY, DATE, DURATION, EMPTY = KINDS = (
+    "number",
+    "flag",
+    "category",
+    "date",
+    "duration",
+    "empty",
+)
+
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SECONDS_A_DAY = 86_400
+
+
+def kind_of(name: str, column: Any) -> str:
+    """Which of `KINDS` an Arrow column holds. A time of day is a duration since midnight."""
+    from pyarrow import types
+
+    tests = {
+        NUMBER: (types.is_floating, types.is_integer, types.is_decimal),
+        FLAG: (types.is_boolean,),
+        CATEGORY: (
+            types.is_string,
+            types.is_large_string,
+            types.is_string_view,
+            types.is_dictionary,
+            types.is_binary,
+            types.is_large_binary,
+        ),
+        DATE: (types.is_timestamp, types.is_date),
+        DURATION: (types.is_duration, types.is_time),
+        EMPTY: (types.is_null,),
+    }
+    for kind, matches in tests.items():
+        if any(match(column.type) for match in matches):
+            return kind
+    raise ValueError(
+        f"Column {name!r} holds {column.type}, not numbers, booleans, text or dates: convert or drop it."
+    )
+
+
+def floats(column: Any, origin: float = 0.0) -> np.ndarray:
+    """A column of numbers, flags or times (as seconds), less `origin`, with NaN for missing cells."""
+    import pyarrow as pa
+
+    stored = column.type
+    if pa.types.is_boolean(stored):
+        values = _bits(column, buffer=1).astype(np.float64)
+    elif pa.types.is_decimal(stored):
+        values = _values(column.cast(pa.float64()), "f") - origin
+    elif pa.types.is_floating(stored):
+        values = shifted(_values(column, "f"), origin)
+    elif pa.types.is_temporal(stored):
+        values = _seconds(column, origin)
+    else:
+        values = shifted(_values(column, "u" if pa.types.is_unsigned_integer(stored) else "i"), origin)
+    return np.where(_bits(column, buffer=0), values, np.nan) if column.null_count else values
+
+
+def shifted(values: np.ndarray, origin: float | np.ndarray) -> np.ndarray:
+    """`values - origin` as float64, keeping the last digits of integers that a float cannot hold."""
+    if not np.any(origin):
+        return values.astype(np.float64, copy=False)
+    if values.dtype.kind in "iu" and values.itemsize == 8:
+        low_bits = values & 2047  # what remains fits in a float's 53 bits
+        return ((values - low_bits).astype(np.float64) - origin) + low_bits
+    return values.astype(np.float64) - origin
+
+
+def codes(column: Any) -> tuple[np.ndarray, list[str | None]]:
+    """A column as positions in a list of its values' names, which ends in None for missing cells."""
+    encoded = column.dictionary_encode()
+    names = [*map(_name, encoded.dictionary.to_pylist()), None]
+    positions = _values(encoded.indices, "u" if str(encoded.indices.type).startswith("u") else "i")
+    positions = positions.astype(np.intp)
+    if encoded.null_count:
+        positions[~_bits(encoded, buffer=0)] = len(names) - 1
+    return positions, names
+
+
+def _name(value: Any) -> str | None:
+    """One spelling for the code 7, since a missing cell makes pandas store it as 7.0."""
+    if value is None or value != value:
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _seconds(column: Any, origin: float) -> np.ndarray:
+    import pyarrow as pa
+
+    ticks = _values(column, "i").astype(np.int64, copy=False)
+    if column.type == pa.date32():
+        return ticks * _SECONDS_A_DAY - origin
+    ticks_a_second = _TICKS_A_SECOND["ms" if column.type == pa.date64() else column.type.unit]
+    whole = ticks // ticks_a_second
+    return (whole - origin) + (ticks - whole * ticks_a_second) / ticks_a_second
+
+
+def _values(column: Any, kind: str) -> np.ndarray:
+    size = column.type.byte_width
+    return np.frombuffer(column.buffers()[1] or b"", f"{kind}{size}", len(column), column.offset * size)
+
+
+def _bits(column: Any, buffer: int) -> np.ndarray:
+    first_byte, first_bit = divmod(column.offset, 8)
+    packed = np.frombuffer(column.buffers()[buffer], np.uint8, offset=first_byte)
+    return np.unpackbits(packed, count=first_bit + len(column), bitorder="little")[first_bit:].view(bool)
