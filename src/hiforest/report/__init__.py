@@ -1,0 +1,1 @@
+"""Tallies, plots and the HTML report."""

@@ -1,0 +1,165 @@
+"""Count what a model flags, batch by batch, in memory that does not grow with the table."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiforest.model.cells import CATEGORY, FLAG, NUMBER, codes
+from hiforest.model.columns import Table, as_table, row_count, take_rows
+from hiforest.model.containers import arrow_columns, column_names, row_slices
+from hiforest.model.reasons import diagnose
+from hiforest.model.typical import read_measures
+from hiforest.report.evidence import Evidence
+from hiforest.wording import count, percent, shortened
+
+MOST_VALUES = 1000
+SMALLEST_GROUP = 10  # of fewer rows, losing most is what removing outliers is for
+_MOST_WARNINGS = 5
+
+
+class Cause(NamedTuple):
+    name: str
+    rows: int
+    example: str  # the reason of its highest-scoring row
+
+
+class Group(NamedTuple):
+    column: str
+    value: str | None  # None for the rows where the cell is missing
+    rows: int
+    removed: int
+
+    @property
+    def mostly_removed(self) -> bool:
+        return self.rows >= SMALLEST_GROUP and 2 * self.removed > self.rows
+
+
+class Total(NamedTuple):
+    """Sums of a numeric column's finite cells."""
+
+    column: str
+    total: float
+    removed: float
+    share: float  # of the sum of absolute values, which stays meaningful where signs are mixed
+
+
+class Tally:
+    """What a `Model` or `GroupedModel` flags in a table. `for_report` also keeps what the pictures need."""
+
+    def __init__(self, model: Any, for_report: bool = False) -> None:
+        self.model = model
+        self.rows = self.flagged = 0
+        self.evidence = Evidence(model) if for_report else None
+        self._cause_rows: Counter[str] = Counter()
+        self._examples: dict[str, tuple[float, str]] = {}
+        self._groups: dict[str, dict[str | None, list[int]]] = {}
+        self._identifiers: set[str] = set()
+        self._numeric = [index for index, kind in enumerate(model.columns.kinds) if kind == NUMBER]
+        self._sums = np.zeros((4, len(self._numeric)))
+
+    def add(self, table: Table, scores: np.ndarray, left_out: Table | None = None) -> list[str]:
+        """Count the next rows, and give the reason of each flagged one.
+
+        `left_out` holds the same rows' columns that the model does not see, such as a class or an ID.
+        """
+        table = as_table(table)
+        flagged = scores > self.model.threshold
+        positions = np.flatnonzero(flagged)
+        causes, reasons = diagnose(self.model, take_rows(table, positions))
+        self._add_causes(causes, reasons, scores[positions])
+        start = 0
+        for rows in row_slices(table, len(self.model.columns.sources)):
+            self._add_columns(rows, flagged[start : start + row_count(rows)])
+            start += row_count(rows)
+        if left_out is not None:
+            self._add_left_out(left_out, flagged)
+        if self.evidence:
+            self.evidence.add(table, scores, reasons, left_out, first_row=self.rows)
+        self.rows += len(scores)
+        self.flagged += len(positions)
+        return reasons.tolist()
+
+    def causes(self) -> list[Cause]:
+        """The outliers grouped by reason, largest group first."""
+        ranked = sorted(self._cause_rows.items(), key=lambda entry: (-entry[1], entry[0]))
+        return [Cause(name, rows, self._examples[name][1]) for name, rows in ranked]
+
+    def groups(self) -> list[Group]:
+        """What removal takes from each value of each category column (the first `MOST_VALUES` of one)."""
+        return [
+            Group(column, value, rows, removed)
+            for column, values in self._groups.items()
+            for value, (rows, removed) in sorted(
+                values.items(), key=lambda item: (-item[1][0], item[0] or "")
+            )
+        ]
+
+    def totals(self) -> list[Total]:
+        names = [self.model.columns.names[index] for index in self._numeric]
+        return [
+            Total(name, total, removed, removed_size / size if size else 0.0)
+            for name, (total, size, removed, removed_size) in zip(names, self._sums.T.tolist(), strict=True)
+            if size < np.inf
+        ]
+
+    def warnings(self) -> list[str]:
+        """A line for each of the largest groups that would lose most of their rows."""
+        lost = sorted(
+            (group for group in self.groups() if group.mostly_removed), key=lambda group: -group.removed
+        )
+        lines = [
+            f"{group.removed:,} of the {group.rows:,} rows where {group.column} is "
+            f"{'missing' if group.value is None else repr(shortened(group.value, 60))} are outliers "
+            f"({percent(group.removed / group.rows)}): check that this is not a real group."
+            for group in lost[:_MOST_WARNINGS]
+        ]
+        if more := len(lost[_MOST_WARNINGS:]):
+            lines.append(f"The same holds for {count(more, 'smaller group')}.")
+        return lines
+
+    def _add_causes(self, causes: np.ndarray, reasons: np.ndarray, scores: np.ndarray) -> None:
+        order = np.argsort(-scores, kind="stable")[::-1]
+        self._cause_rows.update(causes.tolist())
+        for cause, row in dict(zip(causes[order].tolist(), order.tolist(), strict=True)).items():
+            if cause not in self._examples or scores[row] > self._examples[cause][0]:
+                self._examples[cause] = (scores[row], reasons[row])
+
+    def _add_columns(self, table: Table, flagged: np.ndarray) -> None:
+        columns = self.model.columns
+        values, names = read_measures(table, columns)
+        removed = np.flatnonzero(flagged)
+        for place, index in enumerate(self._numeric):
+            self._sums[:, place] += (*_finite_sums(values[index]), *_finite_sums(values[index, removed]))
+        for index, kind in enumerate(columns.kinds):
+            if kind in (CATEGORY, FLAG):
+                positions = np.nan_to_num(values[index], nan=len(names[index])).astype(np.intp)
+                self._add_group(columns.names[index], positions, [*names[index], None], flagged)
+
+    def _add_left_out(self, table: Table, flagged: np.ndarray) -> None:
+        for name, column in zip(column_names(table) or (), arrow_columns(table), strict=True):
+            if name not in self._identifiers:
+                self._add_group(name, *codes(column), flagged)
+                if len(self._groups[name]) == MOST_VALUES:
+                    self._identifiers.add(name)
+                    del self._groups[name]
+
+    def _add_group(self, column: str, positions: np.ndarray, names: list[Any], flagged: np.ndarray) -> None:
+        groups = self._groups.setdefault(column, {})
+        rows = np.bincount(positions, minlength=len(names)).tolist()
+        removed = np.bincount(positions[flagged], minlength=len(names)).tolist()
+        for name, name_rows, name_removed in zip(names, rows, removed, strict=True):
+            if name_rows and (name in groups or len(groups) < MOST_VALUES):
+                counts = groups.setdefault(name, [0, 0])
+                counts[0] += name_rows
+                counts[1] += name_removed
+
+
+def _finite_sums(values: np.ndarray) -> tuple[float, float]:
+    """The sum of the finite values, and of their sizes."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        size = np.abs(values).sum()
+        if not np.isfinite(size):
+            values = values[np.isfinite(values)]
+            size = np.abs(values).sum()
+        return values.sum(), size
