@@ -1,0 +1,189 @@
+"""What both forests share: scikit-learn's outlier-detector API over a fitted model."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from hiforest.estimators.per_row import keep_rows
+from hiforest.forest.threads import thread_count
+from hiforest.model.containers import Table, as_table
+from hiforest.model.settings import Settings
+from hiforest.model.storage import FilePath, save_model
+
+DEVICES = ("cpu", "cuda")
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+class Forest(OutlierMixin, BaseEstimator):
+    """The fitted state is the immutable `model_`. Each call reads it once, so callers may overlap."""
+
+    n_jobs: int | None
+    device: str
+    random_state: RandomState
+    model_: Any
+    _reading = ""  # kept from a file that the command line wrote, so that saving again loses nothing
+
+    def anomaly_score(self, X: Table) -> np.ndarray:
+        """Score each row: higher is more anomalous. A score does not depend on the other rows of `X`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas, Polars or Arrow table
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of float64, shape (n_rows,)
+        """
+        return self._score(self._model(), X)
+
+    def is_outlier(self, X: Table) -> np.ndarray:
+        """A boolean mask of the rows that score above `threshold_`."""
+        model = self._model()
+        return self._score(model, X) > model.threshold
+
+    def score_samples(self, X: Table) -> np.ndarray:
+        """`-anomaly_score(X)`: lower is more anomalous, as in scikit-learn."""
+        scores = self._score(self._model(), X)
+        scores *= -1
+        return scores
+
+    def decision_function(self, X: Table) -> np.ndarray:
+        """`score_samples(X) - offset_`: negative for outliers."""
+        model = self._model()
+        scores = self._score(model, X)
+        scores *= -1
+        scores += model.threshold
+        return scores
+
+    def predict(self, X: Table) -> np.ndarray:
+        """-1 for each outlier and 1 for each other row."""
+        return self.is_outlier(X) * -2 + 1
+
+    def p_values(self, X: Table) -> np.ndarray:
+        """For each row, the chance that a row like the training rows scores at least as high.
+
+        These are conformal p-values: of fresh normal rows, a share of at most q is at or below q.
+        Outliers left in the training data make them larger, never smaller.
+        """
+        model = self._model()
+        return model.p_values(self._score(model, X))
+
+    def explain(self, X: Table) -> np.ndarray:
+        """Each column's share of each row's oddness.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features_in_)
+            Rows sum to 1. The columns are those of `X`, whatever features were made of them.
+        """
+        return self._model().explain(as_table(X))
+
+    def fit_resample(self, X: Table, y: Any = None, **fit_params: Any) -> tuple[Table, Any]:
+        """Fit, and return the data without its outliers.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or pandas, Polars or Arrow table
+        y : array-like with one entry for each row, optional
+            Loses the same rows as `X`, and has no other effect.
+        **fit_params
+            Passed to `fit`. Known anomalies are always removed.
+
+        Returns
+        -------
+        X, y
+            The kept rows, in order and in the containers they came in. `y` is None if none was given.
+        """
+        keep = self.fit_predict(X, **fit_params) == 1
+        return keep_rows(X, keep), keep_rows(y, keep)
+
+    def save(self, path: FilePath) -> None:
+        """Write a data-only model file, which `hiforest.load` and the command line read.
+
+        The parameters are saved too, except `device`. A random generator is saved as the seed that it gave.
+        """
+        model, parameters = self._model(), self.get_params()
+        del parameters["device"]
+        if self.random_state is not None and not isinstance(self.random_state, Integral):
+            parameters["random_state"] = model.settings.seed
+        save_model(model, path, self._reading, tuple(parameters.items()))
+
+    @property
+    def threshold_(self) -> float:
+        """Rows whose `anomaly_score` is above this are outliers. Assign to it to move the line."""
+        return self._model().threshold
+
+    @threshold_.setter
+    def threshold_(self, value: float) -> None:
+        if np.isnan(value):
+            raise ValueError("The threshold must be a number, not NaN.")
+        self.model_ = self._model()._replace(threshold=float(value))
+
+    @property
+    def offset_(self) -> float:
+        """`-threshold_`, the same line on the scale of `score_samples`."""
+        return -self.threshold_
+
+    @offset_.setter
+    def offset_(self, value: float) -> None:
+        self.threshold_ = -value
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in `fit`."""
+        return len(self._model().columns.names)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the columns seen in `fit`, if they had names."""
+        columns = self._model().columns
+        if not columns.named:
+            raise AttributeError("The columns seen in fit had no names.")
+        return np.array(columns.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _model(self) -> Any:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.") from None
+
+    def _score(self, model: Any, X: Table) -> np.ndarray:
+        table = X if hasattr(X, "__cuda_array_interface__") else as_table(X)
+        threads = 1 if table.shape[0] == 1 else thread_count(self.n_jobs)
+        return model.score(table, threads, self.device)
+
+    def _settings(self, **fixed: Any) -> Settings:
+        """The parameters that share a name with a setting, checked."""
+        if self.device not in DEVICES:
+            raise ValueError(f"device must be one of {DEVICES}, got {self.device!r}.")
+        shared = {name: value for name, value in vars(self).items() if name in Settings._fields}
+        plain = {
+            name: value.item() if isinstance(value, np.generic) else value for name, value in shared.items()
+        }
+        settings = Settings(**plain, **fixed, seed=_seed(self.random_state))
+        settings.check()
+        return settings
+
+    def _fitted(self, model: Any, reading: str = "") -> Self:
+        self.model_, self._reading = model, reading
+        return self
+
+
+def _seed(random_state: RandomState) -> int:
+    """An integer is the seed itself, so that it gives the same model as `--seed`."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    return int(check_random_state(random_state).randint(2**31 - 1))
