@@ -66,7 +66,7 @@ def measure_name(columns: Columns, measure: int) -> str:
 
 def typical_range(columns: Columns, typical: Typical, measure: int) -> str:
     """Where nine rows in ten lie, for a measure that is not a category or a flag."""
-    spell = _speller(columns, typical, measure, typed=False)
+    spell = speller(columns, typical, measure, typed=False)
     low, high = spell(typical.low[measure]), spell(typical.high[measure])
     return low if low == high else f"{low} to {high}"
 
@@ -75,7 +75,7 @@ def _kind(columns: Columns, measure: int) -> str:
     return columns.kinds[measure] if measure < len(columns.kinds) else DURATION
 
 
-def _speller(columns: Columns, typical: Typical, measure: int, typed: bool) -> Callable[[float], str]:
+def speller(columns: Columns, typical: Typical, measure: int, typed: bool) -> Callable[[float], str]:
     kind = _kind(columns, measure)
     if kind in (DATE, DURATION):
         return moment if kind == DATE else duration
@@ -158,7 +158,7 @@ class _Block:
         if measure in self.names:
             clauses = [f"{name} {self._category(measure, int(value), judged)}" for value in present]
         else:
-            spell = _speller(self.columns, self.typical, measure, typed=True)
+            spell = speller(self.columns, self.typical, measure, typed=True)
             ending = f", typical {typical_range(self.columns, self.typical, measure)}" if judged else ""
             clauses = [f"{name} {spell(value)}{ending}" for value in present]
         return np.array([*clauses, f"{name} missing"], object)[positions]

@@ -14,7 +14,6 @@ from hiforest.model.containers import arrow_columns, as_matrix
 FLAG_LEVELS = ("no", "yes")
 
 _SAMPLE_ROWS = 2000
-_QUANTILES = np.array([0.005, 0.05, 0.95, 0.995])
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -99,7 +98,7 @@ def learn_typical(sample: Table, columns: Columns) -> Typical:
         counts = np.zeros(len(known) + 1)
         np.add.at(counts, level_positions(measures.names[index], known), name_counts(measures, index))
         shares.append(counts[:-1] / rows)
-    lowest, low, high, highest = _finite_quantiles(measures.values)
+    lowest, low, high, highest = finite_quantiles(measures.values, [0.005, 0.05, 0.95, 0.995])
     with np.errstate(over="ignore"):
         width = high - low
         floor, ceiling = np.maximum(lowest, low - width), np.minimum(highest, high + width)
@@ -113,11 +112,13 @@ def level_positions(names: list[str], known: tuple[str, ...]) -> np.ndarray:
     return np.array([position.get(name, len(known)) for name in names], np.intp)
 
 
-def _finite_quantiles(values: np.ndarray) -> np.ndarray:
+def finite_quantiles(values: np.ndarray, quantiles: list[float]) -> np.ndarray:
     """Quantiles x measures. Each is a value that some row holds, and 0 where none holds any."""
     finite = np.isfinite(values)
     if not finite.any():
-        return np.zeros((len(_QUANTILES), len(values)))
+        return np.zeros((len(quantiles), len(values)))
     ordered = np.sort(values if finite.all() else np.where(finite, values, np.nan), axis=1)
-    ranks = np.rint(_QUANTILES * np.maximum(finite.sum(axis=1, keepdims=True) - 1, 0)).astype(np.intp)
+    ranks = np.rint(np.array(quantiles) * np.maximum(finite.sum(axis=1, keepdims=True) - 1, 0)).astype(
+        np.intp
+    )
     return np.nan_to_num(np.take_along_axis(ordered, ranks, axis=1)).T.copy()

@@ -40,6 +40,7 @@ class Total(NamedTuple):
 
     column: str
     total: float
+    kept: float
     removed: float
     share: float  # of the sum of absolute values, which stays meaningful where signs are mixed
 
@@ -90,6 +91,7 @@ class Tally:
         return [
             Group(column, value, rows, removed)
             for column, values in self._groups.items()
+            if len(values) <= max(self.rows / 2, 2)  # else the column names rows, not groups
             for value, (rows, removed) in sorted(
                 values.items(), key=lambda item: (-item[1][0], item[0] or "")
             )
@@ -98,9 +100,11 @@ class Tally:
     def totals(self) -> list[Total]:
         names = [self.model.columns.names[index] for index in self._numeric]
         return [
-            Total(name, total, removed, removed_size / size if size else 0.0)
-            for name, (total, size, removed, removed_size) in zip(names, self._sums.T.tolist(), strict=True)
-            if size < np.inf
+            Total(name, kept + removed, kept, removed, removed_size / size if size else 0.0)
+            for name, (kept, kept_size, removed, removed_size) in zip(
+                names, self._sums.T.tolist(), strict=True
+            )
+            if (size := kept_size + removed_size) < np.inf
         ]
 
     def warnings(self) -> list[str]:
@@ -130,7 +134,10 @@ class Tally:
         values, names = read_measures(table, columns)
         removed = np.flatnonzero(flagged)
         for place, index in enumerate(self._numeric):
-            self._sums[:, place] += (*_finite_sums(values[index]), *_finite_sums(values[index, removed]))
+            # Summed apart: one huge outlier would swallow the kept rows' digits.
+            self._sums[2:, place] += _finite_sums(values[index, removed])
+            values[index, removed] = 0
+            self._sums[:2, place] += _finite_sums(values[index])
         for index, kind in enumerate(columns.kinds):
             if kind in (CATEGORY, FLAG):
                 positions = np.nan_to_num(values[index], nan=len(names[index])).astype(np.intp)

@@ -1,0 +1,1 @@
+"""Work that follows cleaning: reducing, clustering, and comparing detectors."""

@@ -1,0 +1,96 @@
+"""Cluster a sample of rows, and give any other row the cluster of the nearest centre or sampled row."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.metrics import silhouette_score
+from sklearn.neighbors import NearestNeighbors
+
+from hiforest.analysis.reduction import Reduction, learn_reduction
+
+NO_CLUSTER = -1
+MOST_CHOSEN_CLUSTERS = 15
+MOST_ROWS = {"kmeans": 50_000, "hdbscan": 10_000}
+
+_SILHOUETTE_ROWS = 2000
+
+
+class Recipe(NamedTuple):
+    method: Literal["kmeans", "hdbscan"] = "kmeans"
+    clusters: int | None = None  # for k-means; None chooses by silhouette
+    min_cluster_share: float = 0.01  # for HDBSCAN
+    components: int = 20
+    seed: int = 0
+
+
+class Clustering(NamedTuple):
+    """Clusters are numbered from 0, largest first."""
+
+    reduction: Reduction
+    anchors: NearestNeighbors  # k-means' centres, or the rows that HDBSCAN saw
+    anchor_labels: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return int(self.anchor_labels.max()) + 1
+
+    def assign(self, features: np.ndarray) -> np.ndarray:
+        if not len(features):
+            return np.empty(0, np.int64)
+        nearest = self.anchors.kneighbors(self.reduction.apply(features), return_distance=False)
+        return self.anchor_labels[nearest[:, 0]]
+
+
+def learn_clustering(features: np.ndarray, bounded: np.ndarray, recipe: Recipe) -> Clustering:
+    features = features[subsample(len(features), MOST_ROWS[recipe.method], recipe.seed)]
+    if len(features) < 2:
+        raise ValueError(f"Clustering needs at least 2 rows, and {len(features)} would be kept.")
+    reduction = learn_reduction(features, bounded, recipe.components, recipe.seed)
+    points = reduction.apply(features)
+    if recipe.method == "hdbscan":
+        smallest = min(max(5, round(recipe.min_cluster_share * len(points))), len(points))
+        labels = HDBSCAN(smallest, min_samples=min(smallest, 10), copy=True).fit_predict(points)
+        anchors, anchor_labels = NearestNeighbors(n_neighbors=1).fit(points), labels
+    else:
+        means = _kmeans(points, recipe.clusters or _best_count(points, recipe.seed), recipe.seed, starts=10)
+        labels, anchor_labels = means.labels_, np.arange(means.n_clusters)
+        anchors = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(means.cluster_centers_)
+    sizes = np.bincount(labels[labels >= 0], minlength=anchor_labels.max() + 1)
+    by_size = np.append(np.argsort(np.argsort(-sizes, kind="stable")), NO_CLUSTER)
+    return Clustering(reduction, anchors, by_size[anchor_labels])
+
+
+def subsample(rows: int, most: int, seed: int = 0) -> np.ndarray:
+    """The sorted positions of at most `most` rows."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+
+
+def separation(points: np.ndarray, labels: np.ndarray) -> float | None:
+    """The mean silhouette of the rows that have a cluster, or None if they do not form two."""
+    members = np.flatnonzero(labels != NO_CLUSTER)
+    members = members[subsample(len(members), _SILHOUETTE_ROWS)]
+    if not 2 <= len(np.unique(labels[members])) < len(members):
+        return None
+    return float(silhouette_score(points[members], labels[members]))
+
+
+def _distinct(points: np.ndarray) -> int:
+    # Rounding keeps identical rows identical, whatever their place in the matrix product.
+    return len(np.unique(points.round(6) + 0.0, axis=0))
+
+
+def _kmeans(points: np.ndarray, count: int, seed: int, starts: int) -> KMeans:
+    if count > (distinct := _distinct(points)):
+        raise ValueError(f"Cannot make {count:,} clusters from {distinct:,} different rows: ask for fewer.")
+    return KMeans(count, n_init=starts, random_state=seed).fit(points)
+
+
+def _best_count(points: np.ndarray, seed: int) -> int:
+    points = points[subsample(len(points), _SILHOUETTE_ROWS, seed)]
+    most = min(MOST_CHOSEN_CLUSTERS, _distinct(points), len(points) - 1)
+    return max(
+        range(2, most + 1),
+        key=lambda count: separation(points, _kmeans(points, count, seed, starts=3).labels_) or -1.0,
+        default=1,
+    )

@@ -1,0 +1,45 @@
+"""Put features on one scale and keep their principal components."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from hiforest.model.typical import finite_quantiles
+
+_RANGE = (0.005, 0.995)
+_CATEGORY_RANGE = 3.0  # gives an even yes/no column about the spread that a bell-shaped one gets
+_FARTHEST = 1e6  # in ranges: far enough to be off any map, near enough to square
+
+
+class Reduction(NamedTuple):
+    middle: np.ndarray
+    scale: np.ndarray
+    mean: np.ndarray  # of the scaled features
+    axes: np.ndarray  # components x features
+    shares: np.ndarray  # of the variance, for each component
+
+    def apply(self, features: np.ndarray) -> np.ndarray:
+        return (_scaled(features, self.middle, self.scale) - self.mean) @ self.axes.T
+
+
+def learn_reduction(features: np.ndarray, bounded: np.ndarray, components: int, seed: int = 0) -> Reduction:
+    """PCA of features divided by their range, so that no unit matters. A missing cell counts as the median.
+
+    Dividing by the standard deviation would blow up nearly constant columns and shrink those that hold
+    well-separated clusters.
+    """
+    lowest, low, middle, high, highest = finite_quantiles(features.T, [0, _RANGE[0], 0.5, _RANGE[1], 1])
+    with np.errstate(over="ignore"):
+        scale = np.where(high > low, high - low, highest - lowest)
+    scale = np.where(bounded, _CATEGORY_RANGE, np.where(scale > 0, scale, 1.0))
+    scaled = _scaled(features, middle, scale)
+    mean = scaled.mean(axis=0)
+    scaled -= mean
+    _, sizes, axes = randomized_svd(scaled, min(components, *scaled.shape), random_state=seed)
+    return Reduction(middle, scale, mean, axes, sizes**2 / (np.square(scaled).sum() or 1.0))
+
+
+def _scaled(features: np.ndarray, middle: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.nan_to_num(((features - middle) / scale).clip(-_FARTHEST, _FARTHEST), copy=False)

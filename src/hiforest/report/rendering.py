@@ -1,0 +1,73 @@
+"""Figures and templates in one style, joined into a single HTML file."""
+
+import base64
+import io
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hiforest.wording import count, number, percent, printable, shortened
+
+INK, MUTED, RULE = "#1f2933", "#616e7c", "#cbd2d9"
+KEPT, FLAGGED = "#4c78a8", "#d1394a"
+PALETTE = (
+    *("#4c78a8", "#f58518", "#54a24b", "#b279a2", "#e0b420", "#35b0ab", "#9d755d", "#f08fb0"),
+    *("#27408b", "#8bc34a", "#6a3d9a", "#9ecae9", "#1b6b50", "#ffbf79", "#7a6a00"),
+)
+
+_PAGE_WIDTH = 9.6  # inches, at which a figure's text matches the page's
+
+
+def new_figure(columns: int = 1, rows: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
+    """A page-wide grid of styled axes, each row `height` inches tall, that pyplot does not hold on to."""
+    figure = Figure(figsize=(_PAGE_WIDTH, height * rows), layout="constrained")
+    return figure, [styled(axes) for axes in figure.subplots(rows, columns, squeeze=False).flat]
+
+
+def styled(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(RULE)
+    axes.tick_params(which="both", color=RULE, labelcolor=MUTED, labelsize=9)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_color(MUTED)
+    return axes
+
+
+def label(text: str, width: int = 48) -> str:
+    """Users' text for a figure. Matplotlib would read $...$ as a formula, and hide a legend's _name."""
+    text = shortened(printable(text), width).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
+
+
+def picture(figure: Figure) -> str:
+    """A figure as the `src` of an image. Text stays text, so the browser's fonts cover every script."""
+    drawing = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "hiforest"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure.savefig(drawing, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator"]))
+    return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hiforest.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=_number, percent=percent, counted=count, shortened=shortened)
+    return environment.get_template(template).render(version=version("hiforest"), **values)
+
+
+def _number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else number(value)
