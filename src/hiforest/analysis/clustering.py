@@ -32,7 +32,7 @@ class Clustering(NamedTuple):
     anchor_labels: np.ndarray
 
     @property
-    def count(self) -> int:
+    def n_clusters(self) -> int:
         return int(self.anchor_labels.max()) + 1
 
     def assign(self, features: np.ndarray) -> np.ndarray:

@@ -54,14 +54,14 @@ def contrast(
         labels = np.where(seen, clustering.assign(features), NO_CLUSTER)
         kept_labels = labels[~flagged]
         kept_sizes, outlier_sizes = (
-            np.bincount(part[part != NO_CLUSTER], minlength=clustering.count)
+            np.bincount(part[part != NO_CLUSTER], minlength=clustering.n_clusters)
             for part in (kept_labels, labels[flagged])
         )
         agreement = None
         if classes is not None and (known := ~flagged & (classes >= 0)).any():
             agreement = float(adjusted_rand_score(classes[known], labels[known]))
         quality = Quality(
-            clustering.count,
+            clustering.n_clusters,
             int(np.count_nonzero(outlier_sizes > kept_sizes)),
             float(kept_sizes.max(initial=0) / len(kept_labels)),
             separation(kept_points, kept_labels),
@@ -72,5 +72,5 @@ def contrast(
             quality, clustering.reduction.apply(features[drawn])[:, :2], labels[drawn], flagged[drawn]
         )
 
-    without = learn_clustering(features, bounded, recipe._replace(clusters=cleaned.count))
+    without = learn_clustering(features, bounded, recipe._replace(clusters=cleaned.n_clusters))
     return Contrast(judge(without, np.ones_like(flagged)), judge(cleaned, ~flagged))

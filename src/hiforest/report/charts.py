@@ -1,6 +1,7 @@
 """Draw each picture of the report on axes that the caller supplies."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -85,19 +86,9 @@ def draw_map(axes: Axes, evidence: Evidence, columns: Columns) -> None:
     margin = _MARGIN * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
     pinned = flagged.clip(low - margin, high + margin)
     beyond = ((flagged < pinned) | (flagged > pinned)).any(axis=1)
-    axes.scatter(*kept.T, s=7, color=KEPT, alpha=0.45, linewidths=0, rasterized=True, label="ordinary rows")
-    for rows, marker, name in ((~beyond, "o", "outliers"), (beyond, "x", "outliers beyond the frame")):
-        if rows.any():
-            width = 1.1 if marker == "x" else 0
-            axes.scatter(
-                *pinned[rows].T,
-                s=20,
-                color=FLAGGED,
-                marker=marker,
-                linewidths=width,
-                rasterized=True,
-                label=name,
-            )
+    dots(axes, kept, KEPT, label="ordinary rows", alpha=0.45)
+    dots(axes, pinned[~beyond], FLAGGED, label="outliers", s=20)
+    crosses(axes, pinned[beyond], FLAGGED, label="outliers beyond the frame")
     axes.legend(
         frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, labelcolor=INK, handletextpad=0.1
     )
@@ -107,11 +98,8 @@ def draw_clusters(axes: Axes, points: np.ndarray, labels: np.ndarray, flagged: n
     """A colour for each cluster, grey for rows in none, and crosses for outliers."""
     points = _plane(points)
     colours = np.array([*PALETTE, RULE])[np.where(labels < 0, -1, labels % len(PALETTE))]
-    axes.scatter(*points[~flagged].T, s=7, c=colours[~flagged], alpha=0.7, linewidths=0, rasterized=True)
-    if flagged.any():
-        axes.scatter(
-            *points[flagged].T, s=24, c=colours[flagged], marker="x", linewidths=1.1, rasterized=True
-        )
+    dots(axes, points[~flagged], colours[~flagged], alpha=0.7)
+    crosses(axes, points[flagged], colours[flagged])
     axes.set(xlabel="main direction", ylabel="second direction", xticks=[], yticks=[])
 
 
@@ -128,6 +116,18 @@ def draw_removal(axes: Axes, names: list[str], shares: list[float], overall: flo
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlabel("share removed")
     axes.legend(frameon=False, loc="lower right")
+
+
+def dots(axes: Axes, points: np.ndarray, colours: Any, **style: Any) -> None:
+    """Drawn as pixels, so that a page's size does not grow with its points."""
+    if len(points):
+        axes.scatter(
+            points[:, 0], points[:, 1], c=colours, rasterized=True, **{"s": 7, "linewidths": 0, **style}
+        )
+
+
+def crosses(axes: Axes, points: np.ndarray, colours: Any, **style: Any) -> None:
+    dots(axes, points, colours, **{"marker": "x", "s": 22, "linewidths": 1.1, **style})
 
 
 def _bars(axes: Axes, names: list[str], lengths: list[float], colours: list[str]) -> None:

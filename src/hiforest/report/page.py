@@ -51,7 +51,7 @@ def render_report(
     removed: bool = True,
     clusters: Clusters | None = None,
 ) -> str:
-    """`readings` says how each column of a file was read, and `removed` whether the outliers were taken out."""
+    """`readings` says how a file's columns were read, and `removed` whether the outliers were taken out."""
     evidence = tally.evidence
     if evidence is None:
         raise ValueError("A report needs a Tally made with for_report=True.")
