@@ -78,6 +78,9 @@ def shifted(values: np.ndarray, origin: float | np.ndarray) -> np.ndarray:
 def codes(column: Any) -> tuple[np.ndarray, list[str | None]]:
     """A column as positions in a list of its values' names, which ends in None for missing cells."""
     encoded = column.dictionary_encode()
+    if len(encoded.dictionary) > len(encoded):  # a slice drags along the whole column's dictionary
+        used = encoded.indices.dictionary_encode()
+        encoded = type(encoded).from_arrays(used.indices, encoded.dictionary.take(used.dictionary))
     names = [*map(_name, encoded.dictionary.to_pylist()), None]
     positions = _values(encoded.indices, "u" if str(encoded.indices.type).startswith("u") else "i")
     positions = positions.astype(np.intp)

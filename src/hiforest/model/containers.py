@@ -59,6 +59,8 @@ def _as_array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in "fiub":
         return np.where(np.ma.getmaskarray(data), np.nan, data.data)
     array = np.asarray(data)
+    if array.ndim == 0:
+        raise ValueError(f"Expected an array, a sparse matrix or a data frame, got a {type(data).__name__}.")
     # NumPy turns the numbers of a list into text when any cell is text.
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" else array
 
@@ -133,8 +135,9 @@ def as_matrix(table: Table) -> np.ndarray | None:
             return table.to_numpy(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
         return table.to_numpy(np.float64, na_value=np.nan)
     if _is_a(table, "polars", "DataFrame"):
-        numeric = all(dtype.is_float() or dtype.is_integer() for dtype in set(table.dtypes))
-        return table.to_numpy() if numeric else None
+        dtypes = set(table.dtypes)
+        numeric = all(dtype.is_float() or dtype.is_integer() for dtype in dtypes)
+        return table.to_numpy() if numeric and not any(map(_is_int128, dtypes)) else None
     import pyarrow as pa
 
     types = set(table.schema.types)
@@ -149,13 +152,19 @@ def as_matrix(table: Table) -> np.ndarray | None:
 def arrow_columns(table: Table) -> list[Any]:
     """Each column as one Arrow array, the form in which every kind of cell is read."""
     if _is_a(table, "polars", "DataFrame"):
-        table = table.to_arrow()
+        wide = set(filter(_is_int128, set(table.dtypes)))
+        table = (table.cast(dict.fromkeys(wide, float)) if wide else table).to_arrow()
     if _is_a(table, "pyarrow", "Table"):
         return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
     if is_frame(table):
         return [_arrow_column(name, values) for name, values in table.items()]
     matrix = table.toarray() if is_sparse(table) else table
     return [_arrow_column(f"x{index}", values) for index, values in enumerate(matrix.T)]
+
+
+def _is_int128(dtype: Any) -> bool:
+    """Polars has such integers, but neither NumPy nor Arrow does."""
+    return str(dtype).endswith("Int128")
 
 
 def _arrow_column(name: Any, values: Any) -> Any:
