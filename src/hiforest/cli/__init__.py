@@ -1,0 +1,5 @@
+"""The command line."""
+
+from hiforest.cli.main import main
+
+__all__ = ["main"]

@@ -1,0 +1,92 @@
+"""The `hiforest` command: it loads only the command that was asked for, and turns errors into one line."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hiforest.cli.options import with_groups_expanded
+from hiforest.cli.terminal import say
+
+# Each is a function of that name, in the module of that name.
+COMMANDS = (
+    "clean",
+    "score",
+    "fit",
+)
+_WITHOUT_PANDAS = ("clean", "score", "fit", "flows")
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in _WITHOUT_PANDAS:
+        sys.meta_path.insert(0, _NoPandas())
+    # Being told to stop must remove half-written files, as Ctrl-C does.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.exit(run(arguments))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line in this process, and return its exit status."""
+    app = typer.Typer(
+        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    app.callback()(_about)
+    try:
+        for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
+            command = getattr(importlib.import_module(f"hiforest.cli.{name}"), name)
+            app.command(name)(with_groups_expanded(command))
+        invoke = typer.main.get_command(app).main
+        return invoke(list(arguments) or ["--help"], prog_name="hiforest", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} (see --help)", error.exit_code)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _fail(f"{os.fsdecode(error.filename)}: {cause}" if isinstance(error.filename, str) else cause)
+    except (ValueError, ImportError) as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory")
+
+
+def _fail(message: str, status: int = 1) -> int:
+    say(f"Error: {' '.join(message.splitlines())}")
+    return status
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hiforest {version('hiforest')}")
+        raise typer.Exit
+
+
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Find the outliers in a table with a Hybrid Isolation Forest.
+
+    \b
+    Examples:
+      hiforest demo
+      hiforest clean trips.csv -o clean.csv --report report.html
+    """
+
+
+class _NoPandas:
+    """Arrow imports pandas wherever it is installed, which takes longer than cleaning a small file."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("this command runs without pandas", name=name)

@@ -1,0 +1,165 @@
+"""A table that has been read through once: its size, a sample, its known anomalies and how to read it."""
+
+import itertools
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hiforest.cli.options import FitOptions, ReadOptions
+from hiforest.cli.terminal import progress, say
+from hiforest.forest.compiling import on_compile
+from hiforest.forest.threads import thread_count
+from hiforest.model.fitting import SAMPLE_ROWS, fit_model
+from hiforest.tables.batch import Batch, join_batches, read_batches
+from hiforest.tables.inference import infer_readings, match_readings
+from hiforest.tables.labels import is_known, label_kinds
+from hiforest.tables.names import find_name
+from hiforest.tables.opening import open_table
+from hiforest.tables.reading import Reading
+from hiforest.tables.sampling import Reservoir
+from hiforest.tables.table_file import TableFile
+
+Result = TypeVar("Result")
+
+_SAMPLE_CELLS = 1 << 23
+_LEAST_SAMPLE_ROWS = 4096
+_MOST_THREADS = 8  # each holds a block of the file, and more would only wait for the disk
+
+
+class SampledTable:
+    """With `fitted`, the readings of a saved model, columns are matched to those, not inferred."""
+
+    def __init__(
+        self,
+        table: TableFile,
+        reading: ReadOptions,
+        fitting: FitOptions,
+        fitted: Sequence[Reading] | None = None,
+    ) -> None:
+        self.table = table
+        self.fitting = fitting
+        self.threads = thread_count(fitting.jobs)
+        self.label = fitting.label and find_name(fitting.label, table.names, "--label")
+        self.by = fitting.by and find_name(fitting.by, table.names, "--by")
+        if self.label and (self.label == self.by or any(self.label == each.name for each in fitted or ())):
+            raise ValueError(
+                f"--label: the model would see column {self.label!r}, and a label is never a feature"
+            )
+        self.unread: Counter[str] = Counter()  # by column, the cells taken as missing in the last full pass
+        self.unread_examples: dict[str, str] = {}
+        self.readings: list[Reading] = []
+
+        if table.live:
+            self._arriving = read_batches(table)
+            sample = unlabelled = anomalies = next(self._arriving, join_batches(table, []))
+            self.row_count: int | None = None
+        else:
+            sample, unlabelled, anomalies = self._read_through()
+        if fitted is not None:
+            self.readings = match_readings(fitted, sample.cells, reading, table.separator)
+        elif (self.row_count or 0) < 2:
+            raise ValueError(
+                f"the table has {'one row' if self.row_count else 'no rows'}; a model needs at least 2"
+            )
+        else:
+            self.readings = infer_readings(
+                sample.cells, self.row_count or 0, reading, table.separator, self.label, self.by
+            )
+        self.sample = sample.read_as(self.readings)
+        self._unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
+        self._anomalies = anomalies.read_as(self.readings)
+
+    def _read_through(self) -> tuple[Batch, Batch, Batch]:
+        size = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
+        every, unlabelled, known = (Reservoir(self.table, size, self.fitting.seed) for _ in range(3))
+        with progress("Reading") as advance:
+            for batch in read_batches(self.table):
+                every.add(batch)
+                if self.label:
+                    labelled = is_known(self.kinds(batch))
+                    unlabelled.add(batch.take(~labelled))
+                    known.add(batch.take(labelled))
+                advance(len(batch))
+        self.row_count, self.known_count = every.rows_seen, known.rows_seen
+        return every.sample(), unlabelled.sample(), known.sample()
+
+    def kinds(self, batch: Batch) -> np.ndarray:
+        """Each row's kind of known anomaly, or None."""
+        if not self.label:
+            return np.full(len(batch), None)
+        return label_kinds(batch.text(self.label), self.fitting.normal)
+
+    def batches(self) -> Iterator[Batch]:
+        if not self.table.live:
+            yield from read_batches(self.table, self.readings)
+        elif len(self.sample):
+            yield self.sample
+            yield from (batch.read_as(self.readings) for batch in self._arriving)
+
+    def everything(self) -> Batch:
+        """The whole table in memory."""
+        return join_batches(self.table, list(self.batches())).read_as(self.readings)
+
+    def each(self, work: Callable[[Batch], Result], what: str) -> Iterator[tuple[Batch, Result]]:
+        """Every batch in order, with the result of `work`, which runs on several batches at once."""
+        self.unread.clear()
+        if self.table.live:
+            yield from (self._counted(batch, work(batch)) for batch in self.batches())
+            return
+        threads = min(self.threads, _MOST_THREADS)
+        running: deque[tuple[Batch, Future[Result]]] = deque()
+        with ThreadPoolExecutor(threads) as pool, progress(what, self.row_count) as advance:
+            batches = self.batches()
+            while True:
+                for batch in itertools.islice(batches, threads + 1 - len(running)):
+                    running.append((batch, pool.submit(work, batch)))
+                if not running:
+                    return
+                batch, result = running.popleft()
+                yield self._counted(batch, result.result())
+                advance(len(batch))
+
+    def _counted(self, batch: Batch, result: Result) -> tuple[Batch, Result]:
+        for column, cells in batch.unread.items():
+            self.unread[column] += len(cells)
+            self.unread_examples.setdefault(column, cells[0].as_py())
+        return batch, result
+
+    def fit(self, rows: Batch | None = None) -> Any:
+        """A `Model`, or with --by a `GroupedModel`, of the sample or of `rows`, with their labels."""
+        unlabelled, anomalies = self._unlabelled, self._anomalies
+        if rows is not None:
+            known = is_known(self.kinds(rows))
+            unlabelled, anomalies = rows.take(~known), rows.take(known)
+        labels: dict[str, Any] = {}
+        if len(anomalies):
+            kinds = self.kinds(anomalies)
+            if len(unlabelled) < 2:
+                raise ValueError(
+                    f"--label marks every row as an anomaly, such as {kinds[0]!r}; say which are --normal"
+                )
+            labels = {"anomalies": anomalies.values, "kinds": kinds.tolist()}
+        if not self.by:
+            return fit_model(unlabelled.values, self.fitting.settings(), threads=self.threads, **labels)
+        from hiforest.model.groups import fit_grouped
+
+        return fit_grouped(
+            unlabelled.values, self.by, self.fitting.settings(), threads=self.threads, **labels
+        )
+
+
+@contextmanager
+def open_sampled(source: Path, reading: ReadOptions, fitting: FitOptions) -> Iterator[SampledTable]:
+    announce_compiling()
+    fitting.settings()
+    with open_table(source, reading) as table:
+        yield SampledTable(table, reading, fitting)
+
+
+def announce_compiling() -> None:
+    on_compile(lambda: say("Compiling for this processor, on the first run only ..."))

@@ -1,0 +1,80 @@
+"""Some rows of a table file, parsed only as far as someone asks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from hiforest.tables.reading import Reading, kind_of_type, plain_array
+from hiforest.tables.table_file import TableFile
+
+
+class Batch:
+    def __init__(
+        self, table: TableFile, raw: pa.Table, positions: np.ndarray, readings: Sequence[Reading] = ()
+    ) -> None:
+        self.table = table
+        self.raw = raw
+        self.positions = positions  # among the file's data rows, from 0
+        self.readings = readings
+        self.unread: dict[str, pa.Array] = {}  # by column, the cells that `values` took as missing
+        self._parsed: tuple[pa.Table, pa.Table] | None = None
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @property
+    def cells(self) -> pa.Table:
+        """Every column as it was typed."""
+        return self.table.cells(self.raw, self.table.names)
+
+    @property
+    def values(self) -> pa.Table:
+        """The model's columns, as numbers, timestamps, booleans and strings."""
+        return self._parse()[0]
+
+    @property
+    def left_out(self) -> pa.Table:
+        """The other columns as text, except those that hold lists or bytes."""
+        return self._parse()[1]
+
+    def _parse(self) -> tuple[pa.Table, pa.Table]:
+        if self._parsed is None:
+            cells = self.table.model_cells(self.raw, self.readings)
+            values, left_out = {}, {}
+            for reading, column in zip(self.readings, map(plain_array, cells.columns), strict=True):
+                if reading.used:
+                    values[reading.name], unread = reading.parse(column)
+                    if len(unread):
+                        self.unread[reading.column] = unread
+                elif kind_of_type(column.type):
+                    left_out[reading.column] = column.cast(pa.string())
+            self._parsed = pa.table(values), pa.table(left_out)
+        return self._parsed
+
+    def text(self, name: str) -> pa.Array:
+        return plain_array(self.table.cells(self.raw, [name])[0]).cast(pa.string())
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        """The rows that a mask or a list of indices picks."""
+        indices = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool and len(indices) == len(self):
+            return self
+        return Batch(self.table, self.raw.take(indices), self.positions[indices], self.readings)
+
+    def read_as(self, readings: Sequence[Reading]) -> "Batch":
+        return Batch(self.table, self.raw, self.positions, readings)
+
+
+def read_batches(table: TableFile, readings: Sequence[Reading] = ()) -> Iterator[Batch]:
+    start = 0
+    for raw in table.blocks():
+        yield Batch(table, raw, np.arange(start, start + len(raw)), readings)
+        start += len(raw)
+
+
+def join_batches(table: TableFile, batches: Sequence[Batch]) -> Batch:
+    if not batches:
+        return Batch(table, table.no_rows(), np.arange(0))
+    raw = pa.concat_tables([batch.raw for batch in batches])
+    return Batch(table, raw, np.concatenate([batch.positions for batch in batches]), batches[0].readings)

@@ -1,0 +1,144 @@
+"""CSV and its relatives."""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from hiforest.tables.header import TOTAL, is_total
+from hiforest.tables.layout import HEAD_LINES, find_layout, split_cells
+from hiforest.tables.names import distinct_names
+from hiforest.tables.options import ReadOptions
+from hiforest.tables.reading import Reading
+from hiforest.tables.records import joined_bytes, split_records
+from hiforest.tables.streams import not_utf8
+from hiforest.tables.table_file import TableFile
+
+_COMMON_MISSING = ["", "NA", "N/A", "n/a", "NULL", "null", "None", "?", "-"]
+
+
+class DelimitedFile(TableFile):
+    def __init__(self, head: bytes, read: Callable[[], Iterator[bytes]], options: ReadOptions) -> None:
+        """`head` is whole lines from the start of the UTF-8 text; `read` yields all of that text."""
+        self._read = read
+        has_mark = head.startswith(codecs.BOM_UTF8)
+        self.encoding = "utf-8-sig" if has_mark and options.encoding == "utf-8" else options.encoding
+        lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        lines = lines[: HEAD_LINES + (options.header_row or 0)]
+        self.layout = find_layout(_decoded(lines), options)
+        self.separator = self.layout.separator
+        self.header = self.layout.header
+        self.names = distinct_names(self.header)
+        self.notes = list(self.layout.notes)
+        self.newline = lines[0][len(lines[0].rstrip(b"\r\n")) :].decode() or "\n"
+        self._data_start = 3 * has_mark + sum(map(len, lines[: self.layout.skipped_lines]))
+        # Arrow's parser knows neither a space before a quote nor runs of spaces as one separator.
+        padding = rb"(?m)^ | $|  " if self.separator == " " else re.escape(self.separator.encode()) + rb' +"'
+        self._padded = bool(re.search(padding, b"".join(lines[self.layout.skipped_lines :])))
+
+    def blocks(self) -> Iterator[pa.Table]:
+        held = above = self.no_rows()
+        first_line = self.layout.skipped_lines + 1
+        for records in split_records(self._data(), self.separator, first_line, self.newline.encode()):
+            rows = self._data_rows(records)
+            if not len(rows):
+                continue
+            if len(held):
+                rows = pa.concat_tables([held, rows])
+            # What looks like a totals row waits, to see whether it is the last.
+            last = rows["text"][-1].as_py()
+            count = len(rows) - bool(re.match(rf'[\s"{re.escape(self.separator)}]*{TOTAL}', last, re.I))
+            held = rows[count:]
+            if count:
+                above = rows[:count]
+                yield above
+        if len(held):
+            *rows_above, last_row = self._split(pa.concat_tables([above[-HEAD_LINES:], held]))
+            if rows_above and is_total(last_row, rows_above):
+                self.note(f"Skipped the totals row at line {held['line'][0].as_py():,}.")
+            else:
+                yield held
+
+    def no_rows(self) -> pa.Table:
+        return pa.schema({"text": pa.string(), "line": pa.int64()}).empty_table()
+
+    def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
+        parsed = self._parse(raw, dict.fromkeys(names, pa.string()))
+        if parsed is not None:
+            return parsed
+        rows = self._split(raw)
+        for row, line in zip(rows, raw["line"].to_pylist(), strict=True):
+            if len(row) != len(self.names):
+                raise ValueError(
+                    f"line {line:,} has {len(row)} cell(s) where the table has {len(self.names)}; mend it "
+                    f"(a cell that holds {self.separator!r} needs quotes), or name the right --separator"
+                )
+        columns = dict(zip(self.names, zip(*rows, strict=True), strict=False))
+        return pa.table({name: pa.array(columns.get(name, ()), pa.string()) for name in names})
+
+    def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
+        decimal = next((reading.decimal for reading in readings if reading.kind == "number"), ".")
+        types = {
+            reading.column: pa.float64() if reading.is_plain_number(decimal) else pa.string()
+            for reading in readings
+        }
+        parsed = self._parse(raw, types, decimal)
+        return self.cells(raw, list(types)) if parsed is None else parsed
+
+    def _parse(self, raw: pa.Table, types: dict[str, pa.DataType], decimal: str = ".") -> pa.Table | None:
+        """None if some row is not as regular as Arrow needs."""
+        if self._padded:
+            return None
+        data = joined_bytes(raw["text"])
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(data) + 1),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=_COMMON_MISSING,
+                    decimal_point=decimal,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return table if len(table) == len(raw) else None
+
+    def _split(self, raw: pa.Table) -> list[list[str]]:
+        return split_cells(raw["text"].to_pylist(), self.separator)[0]
+
+    def _data(self) -> Iterator[bytes]:
+        skip = self._data_start
+        for block in self._read():
+            yield block[skip:]
+            skip = max(skip - len(block), 0)
+
+    def _data_rows(self, records: pa.Table) -> pa.Table:
+        """Drop empty rows, comments, and the header where files were joined end to end."""
+        mark = f"\\x{ord(self.separator):02x}"
+        others = {"empty rows": pc.match_substring_regex(records["text"], rf'^(?:[\s{mark}]|"")*$')}
+        if len(self.names) > 1:
+            others["comment lines"] = pc.match_substring_regex(records["text"], f"^(?:#|```)[^{mark}]*$")
+        if re.search(r"[^\W\d]", self.layout.header_text):
+            others["repeats of the header"] = pc.equal(records["text"], self.layout.header_text)
+        found = {what: mask for what, mask in others.items() if pc.any(mask).as_py()}
+        for what in found:
+            self.note(f"Skipped {what}.")
+        return records.filter(pc.invert(reduce(pc.or_, found.values()))) if found else records
+
+
+def _decoded(lines: Sequence[bytes]) -> list[str]:
+    text = []
+    for number, line in enumerate(lines, 1):
+        try:
+            text.append(line.decode())
+        except UnicodeDecodeError:
+            raise not_utf8(number) from None
+    return text

@@ -1,0 +1,121 @@
+"""Tell the header from titles, export details, units and data, in the first rows of a grid of text."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from hiforest.tables.words import MISSING_WORDS
+
+TOTAL = r"(?:grand )?(?:totals?|sum):?"
+_SEARCHED_ROWS = 50
+_VALUE = re.compile(
+    r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I
+)
+
+Row = Sequence[str]
+
+
+class Header(NamedTuple):
+    row: int | None
+    first_data_row: int
+
+
+def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) -> Header:
+    """Find the header among rows whose data is `width` cells wide. `header_row` counts from 1; 0 is none."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    body = [rows[number] for number in filled if len(rows[number]) == width]
+    body = body[min(len(body) // 2, _SEARCHED_ROWS) :]
+    valued = [column for column in range(width) if _mostly_values([row[column] for row in body])]
+
+    if header_row:
+        if header_row - 1 not in filled:
+            raise ValueError(f"--header-row: row {header_row} is empty or past the end")
+        header: int | None = header_row - 1
+    else:
+        top = _first_table_row(rows, filled[:_SEARCHED_ROWS], width, valued)
+        header = None if header_row == 0 else _best_header(rows, filled[filled.index(top) :], width, valued)
+        if header is None:
+            return Header(None, top)
+    assert header is not None
+    below = [number for number in filled if number > header]
+    if len(below) > 1 and _is_units(rows[below[0]], rows[below[1]], valued):
+        return Header(header, below[0] + 1)
+    return Header(header, header + 1)
+
+
+def is_total(last_row: Row, rows_above: Sequence[Row]) -> bool:
+    """Whether a table's last row is its totals: it says so, and no row above has that word there."""
+    column, word = next((column, cell.strip()) for column, cell in enumerate(last_row) if cell.strip())
+    above = (row[column].strip() for row in rows_above if column < len(row))
+    return bool(re.fullmatch(TOTAL, word, re.I)) and word not in above
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_WORDS and cell.strip("_") != "" and not _VALUE.fullmatch(cell)
+
+
+def _mostly_values(cells: Sequence[str]) -> bool:
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > sum(map(_is_word, cells))
+
+
+def _values_in(row: Row, valued: Sequence[int]) -> int:
+    return sum(bool(_VALUE.fullmatch(row[column])) for column in valued if column < len(row))
+
+
+def _words_in(row: Row, valued: Sequence[int]) -> int:
+    return sum(_is_word(row[column]) for column in valued if column < len(row))
+
+
+def _first_table_row(rows: Sequence[Row], filled: Sequence[int], width: int, valued: Sequence[int]) -> int:
+    """Pass over titles and export details, which are narrower or emptier than the names below them."""
+    wide = [
+        number
+        for number in filled
+        if (len(rows[number]) >= width or len(rows[number]) == width - 1 > 1)
+        and not re.fullmatch(r"sep=.?|```\w*", rows[number][0])
+    ] or filled
+    for number in wide[:-1]:
+        row = rows[number]
+        if sum(map(bool, row)) * 2 > width and _words_in(row, valued) > _values_in(row, valued):
+            above = [rows[other] for other in wide if other < number]
+            set_apart = number > 0 and not any(rows[number - 1])
+            if set_apart or all(sum(map(bool, other)) <= min(2, width - 1) for other in above):
+                return number
+            break
+    return wide[0]
+
+
+def _best_header(rows: Sequence[Row], filled: Sequence[int], width: int, valued: Sequence[int]) -> int | None:
+    first, below = rows[filled[0]], [rows[number] for number in filled[1:]]
+    if not below:
+        return filled[0] if any(map(_is_word, first)) else None
+    if not valued:
+        recurs = any(cell and cell == other for row in below for cell, other in zip(first, row, strict=False))
+        return None if recurs else filled[0]
+    if len(below) > 1 and not _values_in(below[0], valued) and len({*below[0]} - {""}) > len({*first} - {""}):
+        return filled[1]  # the first row names groups of columns
+    numbered = _counts_up(first, valued) and not _counts_up(below[0], valued)
+    named = _words_in(first, valued) or (not _values_in(first, valued) and all(first))
+    return filled[0] if named or numbered or len(first) != width else None
+
+
+def _counts_up(row: Row, valued: Sequence[int]) -> bool:
+    """Names such as 0, 1, 2 (a data frame's defaults), years or wavelengths."""
+    cells = [row[column] for column in valued if column < len(row) and row[column]]
+    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
+        return False
+    numbers = [int(cell) for cell in cells]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if steps == {1} and (numbers[0] == 0 or 1900 < numbers[0] < 2100):
+        return True
+    return len(numbers) > 4 and len(steps) == 1 and min(steps) > 0
+
+
+def _is_units(row: Row, next_row: Row, valued: Sequence[int]) -> bool:
+    words = _words_in(row, valued)
+    others = sum(map(bool, row)) - words
+    # One word among numbers is a stray cell, unless the row holds nothing else.
+    wordy = words > 1 or (words == 1 and not others and len(row) > 1)
+    return wordy and not _values_in(row, valued) and _values_in(next_row, valued) > 0

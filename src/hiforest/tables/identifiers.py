@@ -1,0 +1,65 @@
+"""Columns that tell rows apart without describing them: row numbers, IDs, addresses and free text."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid)$)|[a-z]I[Dd]$")
+_ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?|unnamed: 0|__index_level_0__", re.I)
+_ADDRESS = r"(?i)^(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}(?::[\da-f]{0,4}){3,7}|[\da-f:]*::[\da-f:]*)$"
+_MAX_CODES = 300  # more distinct IDs than this name customers or devices, not a few vendors or zones
+_MIN_ROWS = 10  # fewer values than this can be distinct, or in order, by chance
+
+
+def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
+    """One of "row number", "ID" and "codes", or None for a measurement. `numbers` is a sample, in order."""
+    values = numbers.drop_null().to_numpy()
+    if not len(values) or not np.array_equal(values[:64], np.round(values[:64])):
+        return None
+    if not (np.isfinite(values).all() and np.array_equal(values, np.round(values))):
+        return None
+    if _ID_NAME.search(name):
+        return "codes" if _are_codes(len(np.unique(values)), len(values)) else "ID"
+    if len(np.unique(values[:1024])) < min(len(values), 1024) * 0.99:
+        return None
+    distinct = len(np.unique(values)) >= len(values) * 0.99
+    if distinct and _ROW_NUMBER_NAME.fullmatch(name):
+        return "row number"
+    steps = np.diff(values)
+    span = values.max() - values.min()
+    in_order = (steps > 0).all() or (steps < 0).all()
+    # Measurements that were as closely packed would repeat.
+    counts_rows = span < 2 * row_count if in_order or len(values) >= 100 else span < row_count
+    return "row number" if distinct and len(values) >= _MIN_ROWS and counts_rows else None
+
+
+def role_of_text(text: pa.Array) -> str | None:
+    """One of "address", "ID" and "codes", for text that could be mistaken for numbers."""
+    some = text[:1000]
+    if _share(some, _ADDRESS) > 0.9:
+        return "address"
+    # Only codes begin with a zero; and float64 cannot tell 18-digit neighbours apart.
+    if _share(some, r"^\d+$") > 0.9 and (_share(some, r"^0\d\d") > 0.01 or _share(some, r"^\d{16}") > 0.9):
+        return "codes" if _are_codes(pc.count_distinct(text).as_py(), len(text)) else "ID"
+    return None
+
+
+def role_of_words(name: str, text: pa.Array) -> str | None:
+    """Either "ID" or "free text", or None for categories."""
+    distinct = pc.count_distinct(text).as_py()
+    spaces = pc.mean(pc.count_substring(text[:1000], " ")).as_py()
+    if _ID_NAME.search(name) and not _are_codes(distinct, len(text)):
+        return "ID"
+    if distinct == len(text) > 1 or (distinct * 2 > len(text) and distinct > 2 * _MIN_ROWS):
+        return "free text" if spaces >= 1 else "ID"
+    return "free text" if spaces >= 4 and distinct > _MAX_CODES else None
+
+
+def _are_codes(distinct: int, count: int) -> bool:
+    return distinct <= _MAX_CODES and distinct * 4 <= count
+
+
+def _share(text: pa.Array, pattern: str) -> float:
+    return pc.mean(pc.match_substring_regex(text, pattern)).as_py() or 0.0

@@ -1,0 +1,116 @@
+"""JSON lines: one object a line."""
+
+import codecs
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from hiforest.tables.names import distinct_names
+from hiforest.tables.reading import Reading
+from hiforest.tables.records import joined_bytes, split_records
+from hiforest.tables.table_file import TableFile
+
+_AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+_PLAIN = json.JSONDecoder()
+
+
+class JsonLinesFile(TableFile):
+    def __init__(
+        self, read: Callable[[], Iterator[bytes]], head: bytes | None, expected: Sequence[str]
+    ) -> None:
+        """The columns are the keys of the whole text, or for a pipe those in `head` and `expected`."""
+        self._read = read
+        self.notes = []
+        keys: dict[str, None] = {}
+        for raw in self.blocks() if head is None else _objects(iter([head])):
+            inferred = _parse(raw, None)
+            for names in _decoded(raw) if inferred is None else [inferred.column_names]:
+                keys.update(dict.fromkeys(names))
+        if head is not None:
+            keys.update(dict.fromkeys(expected))
+        self.header = tuple(keys)
+        self.names = distinct_names(keys)
+        self._keys = dict(zip(self.names, keys, strict=True))
+
+    def blocks(self) -> Iterator[pa.Table]:
+        return _objects(self._read())
+
+    def no_rows(self) -> pa.Table:
+        return pa.schema({"text": pa.string(), "line": pa.int64()}).empty_table()
+
+    def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
+        records = _decoded(raw)
+        self._note_late_keys(key for record in records for key in record)
+        columns = {name: [record.get(self._keys[name]) for record in records] for name in names}
+        for name, cells in columns.items():
+            for row, cell in enumerate(cells):
+                if cell is not None and not isinstance(cell, str):
+                    plain = (
+                        cell
+                        if isinstance(cell, bool)
+                        else _decoded(raw[row : row + 1], _PLAIN)[0][self._keys[name]]
+                    )
+                    cells[row] = json.dumps(plain, ensure_ascii=False)
+        return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+
+    def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
+        types = {"number": pa.float64(), "flag": pa.bool_()}
+        used = {self._keys[each.column]: types.get(each.kind, pa.string()) for each in readings if each.used}
+        names = [reading.column for reading in readings]
+        parsed = _parse(raw, pa.schema(used))
+        if parsed is None:
+            return self.cells(raw, names)
+        self._note_late_keys(parsed.column_names)
+        columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
+        return pa.table({name: columns.get(self._keys[name], pa.nulls(len(raw))) for name in names})
+
+    def _note_late_keys(self, keys: Iterable[str]) -> None:
+        if self.live and (late := set(keys).difference(self.header)):
+            self.note(f"The key {min(late)!r} first came after the start; only JSON lines output has it.")
+
+
+def _objects(blocks: Iterator[bytes]) -> Iterator[pa.Table]:
+    def without_mark() -> Iterator[bytes]:
+        yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        yield from blocks
+
+    for records in split_records(without_mark(), None):
+        blank = pc.utf8_is_space(records["text"])
+        rows = records.filter(pc.invert(blank)) if pc.any(blank).as_py() else records
+        if len(rows):
+            yield rows
+
+
+def _parse(raw: pa.Table, schema: pa.Schema | None) -> pa.Table | None:
+    """None if a key changes its type, or a line is not one object."""
+    if not pc.all(pc.match_substring_regex(raw["text"], r"^\s*\{")).as_py():
+        return None
+    data = joined_bytes(raw["text"])
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(schema),
+        )
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+    return table if len(table) == len(raw) else None
+
+
+def _decoded(raw: pa.Table, decoder: json.JSONDecoder = _AS_TYPED) -> list[dict[str, Any]]:
+    records = []
+    for text, line in zip(raw["text"].to_pylist(), raw["line"].to_pylist(), strict=True):
+        try:
+            record = decoder.decode(text)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise ValueError(
+                f"line {line:,} is not a JSON object; JSON lines has one whole object on each line"
+            )
+        records.append(record)
+    return records

@@ -1,0 +1,75 @@
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), 12-, $12, 12 kg."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_NO_TEXT = pa.scalar(None, pa.string())
+_PLAIN = r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))$"
+_MONEY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY"
+_UNIT = (
+    rf"^[-+(]?(?P<before>{_MONEY}) ?[-+(]?[\d.,]"
+    r"|^[-+(]?[\d.,' ]*\d ?(?P<after>[\pL\p{Sc}%°][\pL/]{0,7}[23]?)\)?$"
+)
+
+
+class Marks(NamedTuple):
+    """How many cells can only have a decimal point, can only have a decimal comma, or could have either."""
+
+    points: int
+    commas: int
+    unclear: pa.Array
+
+
+def parse_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> pa.Array:
+    """float64, with null for what is no number. `decimal` settles only cells that read both ways."""
+    if decimal == "." and not unit:
+        try:
+            return text.cast(pa.float64())
+        except pa.ArrowInvalid:
+            pass
+    bare = _bare(text, unit)
+    numbers = _parse_with(bare, decimal)
+    if numbers.null_count > bare.null_count:
+        others = pc.if_else(numbers.is_null(), bare, _NO_TEXT)
+        numbers = pc.coalesce(numbers, _parse_with(others, "," if decimal == "." else "."))
+    return numbers
+
+
+def find_unit(text: pa.Array) -> str:
+    """The currency or unit that a good part of the cells carry, if any."""
+    found = pc.extract_regex(text, _UNIT).drop_null()
+    units = pc.value_counts(pc.binary_join_element_wise(*found.flatten(), "")).to_pylist()
+    best = max(units, key=lambda unit: unit["counts"], default=None)
+    return best["values"] if best and best["counts"] * 4 > len(text) else ""
+
+
+def count_marks(text: pa.Array, unit: str) -> Marks:
+    bare = _bare(text, unit)
+    with_point, with_comma = _parse_with(bare, "."), _parse_with(bare, ",")
+    both = pc.count(pc.add(with_point, with_comma)).as_py()
+    unclear = text.filter(pc.not_equal(with_point, with_comma))
+    return Marks(pc.count(with_point).as_py() - both, pc.count(with_comma).as_py() - both, unclear)
+
+
+def _bare(text: pa.Array, unit: str) -> pa.Array:
+    """Without the unit, and with every kind of minus as a leading hyphen."""
+    if unit:
+        text = pc.replace_substring_regex(text, rf" ?\Q{unit}\E ?", "", max_replacements=1)
+    if not pc.any(pc.match_substring_regex(text, "^[\u2212\u2013(]|-$")).as_py():
+        return text
+    return pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$" + "|^[\u2212\u2013](.+)$", r"-\1\2\3")
+
+
+def _parse_with(text: pa.Array, decimal: str) -> pa.Array:
+    marks = "," if decimal == "." else "."
+    marks += " '\u2019"
+    grouped = pc.match_substring_regex(
+        text, rf"^[-+]?[1-9]\d{{0,2}}(?:[{marks}]\d{{2,3}})*[{marks}]\d{{3}}(?:[{decimal}]\d*)?$"
+    )
+    if pc.any(grouped).as_py():
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
+    if decimal == ",":
+        text = pc.replace_substring(pc.if_else(pc.match_substring(text, "."), _NO_TEXT, text), ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, _PLAIN), text, _NO_TEXT).cast(pa.float64())

@@ -1,0 +1,146 @@
+"""A command's output files, which appear together or not at all."""
+
+import gzip
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self, cast
+
+import pyarrow as pa
+
+from hiforest.atomic import replacing
+from hiforest.tables.columnar_writers import NpyWriter, ParquetWriter, TextToParquetWriter
+from hiforest.tables.delimited import DelimitedFile
+from hiforest.tables.json_lines import JsonLinesFile
+from hiforest.tables.opening import STANDARD_STREAM
+from hiforest.tables.sheet_writer import SheetWriter
+from hiforest.tables.table_file import TableFile
+from hiforest.tables.text_writers import DelimitedWriter, JsonLinesWriter
+from hiforest.tables.writer import ComputedTable, TableWriter
+
+_NOT_WRITTEN = {".xls", ".xlsm", ".ods", ".npz", ".feather", ".arrow", ".zip", ".bz2", ".xz", ".zst", ".html"}
+
+
+class Outputs:
+    """`inputs` are the files that the command reads, which no output may replace."""
+
+    def __init__(self, *inputs: Path | None) -> None:
+        self._inputs = [path for path in inputs if path is not None]
+        self._temporaries: dict[Path, Path] = {}
+        self._unused: set[Path] = set()
+        self._writers: list[TableWriter] = []
+        self._replacements = ExitStack()
+        self._open = ExitStack()
+
+    def reserve(self, *paths: Path | None) -> None:
+        """Refuse at once, before any long work, the paths that could not be written."""
+        for path in paths:
+            if path is None:
+                continue
+            if any(_is_same(path, other) for other in self._inputs):
+                raise ValueError(f"{path} is also the input, which is never replaced; choose another name")
+            if any(path.resolve() == other.resolve() for other in self._temporaries):
+                raise ValueError(f"two outputs would both go to {_shown(path)}")
+            if path == STANDARD_STREAM:
+                self._temporaries[path] = path
+            else:
+                self._temporaries[path] = self._replacements.enter_context(replacing(path))
+            self._unused.add(path)
+
+    def file(self, path: Path) -> Path:
+        """Where to write what becomes `path` when the command succeeds."""
+        if path == STANDARD_STREAM:
+            raise ValueError("only a table can go to standard output; name a file")
+        return self._claim(path)
+
+    def table(
+        self, path: Path, source: TableFile | pa.Schema, added: Mapping[str, pa.DataType] | None = None
+    ) -> TableWriter:
+        """A writer in the format that the suffix names; standard output and other suffixes get text."""
+        target = self._claim(path)
+        file = sys.stdout.buffer if path == STANDARD_STREAM else self._open.enter_context(target.open("wb"))
+        suffix = path.suffix.lower()
+        if suffix == ".gz":
+            file = cast(IO[bytes], self._open.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)))
+            suffix = Path(path.stem).suffix.lower()
+        if suffix in _NOT_WRITTEN or (
+            suffix in (".parquet", ".xlsx", ".npy") and path.suffix.lower() == ".gz"
+        ):
+            raise ValueError(
+                f"cannot write {path}: use .csv, .tsv or .jsonl (also .gz), .parquet, .xlsx or .npy"
+            )
+        source = ComputedTable(source) if isinstance(source, pa.Schema) else source
+        self._writers.append(self._writer(file, suffix, source, added or {}))
+        return self._writers[-1]
+
+    def _claim(self, path: Path) -> Path:
+        if path not in self._unused:
+            self.reserve(path)
+        self._unused.remove(path)
+        return self._temporaries[path]
+
+    def _writer(
+        self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType]
+    ) -> TableWriter:
+        if suffix in (".parquet", ".pq"):
+            if isinstance(source, DelimitedFile | JsonLinesFile):
+                return TextToParquetWriter(
+                    file, source, added, self._open.enter_context(tempfile.TemporaryFile())
+                )
+            parquet = ParquetWriter(file, source, added)
+            self._open.callback(parquet.output.close)
+            return parquet
+        if suffix == ".xlsx":
+            sheet = SheetWriter(file, source, added, self._open.enter_context(tempfile.TemporaryDirectory()))
+            self._open.callback(lambda: sheet.sheet.row_data_fh.close())
+            return sheet
+        if suffix == ".npy":
+            return NpyWriter(file, source, added)
+        if suffix in (".jsonl", ".ndjson", ".json") or (
+            isinstance(source, JsonLinesFile) and suffix not in (".csv", ".tsv")
+        ):
+            return JsonLinesWriter(file, source, added)
+        separator = {".tsv": "\t", ".csv": ";" if source.separator == ";" else ","}.get(
+            suffix, source.separator
+        )
+        return DelimitedWriter(file, source, added, separator)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if error is not None:
+            with suppress(OSError, ValueError):
+                self._open.close()
+            self._replacements.__exit__(kind, error, trace)
+            return
+        with self._replacements:
+            with self._open:
+                for writer in self._writers:
+                    writer.finish()
+            # A full disk can show as late as this, so every file is on disk before any takes its place.
+            for temporary in self._temporaries.values():
+                if temporary != STANDARD_STREAM and temporary.is_file():
+                    with temporary.open("rb+") as file:
+                        os.fsync(file.fileno())
+
+
+def _is_same(output: Path, source: Path) -> bool:
+    """Also through links, and through the shell's < and >>."""
+    try:
+        written = os.fstat(1) if output == STANDARD_STREAM else output.stat()
+        read = os.fstat(0) if source == STANDARD_STREAM else source.stat()
+    except OSError:
+        return False
+    return stat.S_ISREG(read.st_mode) and os.path.samestat(written, read)
+
+
+def _shown(path: Path) -> str:
+    return "standard output" if path == STANDARD_STREAM else str(path)

@@ -1,0 +1,104 @@
+"""Excel workbooks. A sheet has at most a million rows, and is read whole."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hiforest.tables.header import find_header, is_total
+from hiforest.tables.layout import HEAD_LINES, layout_notes
+from hiforest.tables.names import distinct_names, listed, match_name
+from hiforest.tables.options import ReadOptions
+from hiforest.tables.table_file import TableFile, rows_per_block
+
+MAX_UNPACKED_BYTES = 4 << 30
+MAX_CELLS = 100_000_000
+
+
+class SheetFile(TableFile):
+    """A raw row is its place in `rows`, so that a workbook can be written again with each cell's own type."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.notes = []
+        grid, self.sheet, rows_above = self._load(path, options.sheet)
+        head = [list(map(cell_text, row)) for row in grid[: HEAD_LINES + (options.header_row or 0)]]
+        width = len(head[0])
+        skipped = min(rows_above, (options.header_row or 1) - 1)
+        found = find_header(head, width, options.header_row and options.header_row - skipped)
+        self.header = ("",) * width if found.row is None else tuple(head[found.row])
+        self.names = distinct_names(self.header)
+        self.notes += layout_notes(found.row is not None, sum(map(_is_filled, head[: found.first_data_row])))
+
+        self.rows = list(filter(_is_filled, grid[found.first_data_row :]))
+        if len(self.rows) < len(grid) - found.first_data_row:
+            self.note("Skipped empty rows.")
+        tail = [list(map(cell_text, row)) for row in self.rows[-HEAD_LINES:]]
+        if len(tail) > 1 and is_total(tail[-1], tail[:-1]):
+            self.rows.pop()
+            self.note("Skipped the totals row.")
+        columns = list(zip(*self.rows, strict=True)) or [()] * width
+        self._cells = pa.table([_as_column(cells) for cells in columns], names=self.names)
+
+    def blocks(self) -> Iterator[pa.Table]:
+        places, step = pa.table({"row": np.arange(len(self.rows))}), rows_per_block(len(self.names))
+        return (places[start : start + step] for start in range(0, len(places), step))
+
+    def no_rows(self) -> pa.Table:
+        return pa.table({"row": np.arange(0)})
+
+    def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
+        return self._cells.select(names).take(raw["row"])
+
+    def _load(self, path: Path, wanted: str | None) -> tuple[list[list[Any]], str, int]:
+        """The cells of the first sheet that has any, its name, and the number of empty rows above them."""
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise ValueError("the workbook unpacks to over 4 GB; save it as CSV")
+            with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+                names = workbook.sheet_names
+                chosen = wanted and match_name(wanted, names)
+                if wanted and not chosen:
+                    raise ValueError(f"--sheet: there is no sheet {wanted!r}; the sheets are {listed(names)}")
+                for name in [chosen] if chosen else names:
+                    sheet = workbook.get_sheet_by_name(name)
+                    if sheet.height * sheet.width > MAX_CELLS:
+                        raise ValueError(f"sheet {name!r} spans over {MAX_CELLS:,} cells; save it as CSV")
+                    grid = sheet.to_python()
+                    if sheet.start and any(map(_is_filled, grid)):
+                        if len(names) > 1 and not wanted:
+                            self.note(f"Read sheet {name!r} of {listed(names)} (see --sheet).")
+                        return grid, name, sheet.start[0]
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
+        raise ValueError("there are no rows")
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return str(cell)
+
+
+def _is_filled(row: Sequence[Any]) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
+def _as_column(cells: Sequence[Any]) -> pa.Array:
+    """A typed column if all its cells have one type, and otherwise their text."""
+    values = [None if cell == "" else cell for cell in cells]
+    types = set(map(type, values)) - {type(None)}
+    if types and types <= {int, float}:
+        numbers = pa.array(values, pa.float64())
+        try:
+            return numbers.cast(pa.int64())
+        except pa.ArrowInvalid:
+            return numbers
+    if len(types) == 1:
+        return pa.array(values)
+    return pa.array([None if cell is None else cell_text(cell) for cell in values], pa.string())

@@ -1,0 +1,89 @@
+"""Settle the two things that a cell cannot say alone: is 1.234 above 2, and is 01/02 in January?
+
+An option decides first, then the column's other cells, then the table's other columns, and then how the
+column was read at fit. If none of them does, we stop and ask.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hiforest.tables.dates import DAY_FIRST, MONTH_FIRST, both_orders
+from hiforest.tables.numbers import count_marks, find_unit
+from hiforest.tables.options import ReadOptions
+from hiforest.tables.reading import Reading, kind_of_type, plain_array
+from hiforest.tables.words import tidy
+
+_EVIDENCE_CELLS = 2000
+
+
+def settle_spelling(
+    readings: Sequence[Reading], cells: pa.Table, options: ReadOptions, separator: str, fitted: bool = False
+) -> list[Reading]:
+    settled = {reading.name: reading for reading in readings}
+    texts = {
+        reading.name: column
+        for reading in readings
+        if reading.kind in ("number", "date")
+        and kind_of_type((column := plain_array(cells[reading.column])).type) == "text"
+    }
+    for kind, settle in (("number", _settle_decimals), ("date", _settle_date_orders)):
+        columns = [(each, texts[each.name]) for each in readings if each.kind == kind and each.name in texts]
+        settled |= {reading.name: reading for reading in settle(columns, options, separator, fitted)}
+    return list(settled.values())
+
+
+def _settle_decimals(
+    columns: Sequence[tuple[Reading, pa.Array]], options: ReadOptions, separator: str, fitted: bool
+) -> list[Reading]:
+    found = []
+    for reading, cells in columns:
+        text = tidy(cells[:: len(cells) // _EVIDENCE_CELLS + 1], reading.missing).drop_null()
+        unit = reading.unit or find_unit(text[:100])
+        found.append((replace(reading, unit=unit), text, count_marks(text, unit)))
+    in_table = {_winner(marks.points, ".", marks.commas, ",") for *_, marks in found} - {""}
+
+    settled = []
+    for reading, text, marks in found:
+        decimal = {"point": ".", "comma": ",", None: ""}[options.decimal]
+        decimal = decimal or _winner(marks.points, ".", marks.commas, ",") or _agreed(in_table)
+        if not decimal and len(marks.unclear) and not fitted:
+            example = marks.unclear[0].as_py()
+            # Where commas divide cells, points are decimal. Elsewhere 1.234 is in doubt only beside 987.
+            if separator != "," and ("," in example or (separator == ";" and len(marks.unclear) < len(text))):
+                raise ValueError(
+                    f"column {reading.column!r}: {example!r} is a number both ways; "
+                    f"say --decimal point or --decimal comma"
+                )
+        decimal = decimal or (reading.decimal if len(marks.unclear) and separator != "," else ".")
+        marked = pc.any(pc.match_substring_regex(text, rf"[^-+\w{decimal}]|-$")).as_py()
+        settled.append(replace(reading, decimal=decimal, marked=bool(marked)))
+    return settled
+
+
+def _settle_date_orders(
+    columns: Sequence[tuple[Reading, pa.Array]], options: ReadOptions, separator: str, fitted: bool
+) -> list[Reading]:
+    shown, unclear = [], []
+    for reading, cells in columns:
+        text = tidy(cells, reading.missing)
+        text = pc.unique(text.filter(pc.match_substring_regex(text, r"^(?:\pL+,? )?\d\d?\D")))
+        day_first, month_first = both_orders(text)
+        shown.append(_winner(-day_first.null_count, DAY_FIRST, -month_first.null_count, MONTH_FIRST))
+        unclear.append(pc.any(pc.match_substring_regex(text, r"\d[-/ ]\d\d?[-/ ]\d")).as_py())
+    in_table = _agreed(set(shown) - {""})
+    return [
+        replace(reading, date_order=options.date_order or order or in_table or reading.date_order)
+        for (reading, _), order, matters in zip(columns, shown, unclear, strict=True)
+        if matters
+    ]
+
+
+def _winner(first_votes: int, first: str, second_votes: int, second: str) -> str:
+    return first if first_votes > second_votes else second if second_votes > first_votes else ""
+
+
+def _agreed(choices: set[str]) -> str:
+    return min(choices) if len(choices) == 1 else ""

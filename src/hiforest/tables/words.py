@@ -1,0 +1,55 @@
+"""Cells that are words: spellings of "missing", yes and no, and categories."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING_WORDS = frozenset(
+    "|na|n/a|n.a.|n.a|nan|-nan|nat|<na>|null|(null)|none|nil|missing|-|--|---|\u2013|\u2014|?|.|..|\\n"  # noqa: SIM905
+    "|#n/a|#div/0!|#value!|#ref!|#name?|#num!|#null!".split("|")
+)
+YES_WORDS, NO_WORDS = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
+
+_MISSING = pa.array(sorted(MISSING_WORDS))
+_NO_TEXT = pa.scalar(None, pa.string())
+# A spelling this frequent is meant (mW beside MW); a rarer one is a slip.
+_OWN_SPELLING_COUNT = 10
+
+
+def tidy(cells: pa.Array, missing: Sequence[str] = ()) -> pa.Array:
+    """Cells as text without padding, in one Unicode form, and null where they say "missing"."""
+    text = cells.cast(pa.string())
+    if pc.all(pc.string_is_ascii(text)).as_py() is False:
+        text = pc.utf8_normalize(text, "NFKC")
+    text = pc.utf8_trim(text, " \t\r\n\0")
+    words = pa.array([*MISSING_WORDS, *(word.lower() for word in missing)]) if missing else _MISSING
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), words), _NO_TEXT, text)
+
+
+def parse_flags(text: pa.Array) -> pa.Array:
+    yes, no = (*YES_WORDS, "1"), (*NO_WORDS, "0")
+    return pc.less(pc.index_in(_folded(text), pa.array(yes + no)), len(yes))
+
+
+def learn_categories(text: pa.Array) -> tuple[str, ...]:
+    """The categories, commonest first, without rare respellings of a commoner one ("CASH", "cash.")."""
+    counted = pc.value_counts(text.drop_null())
+    counted = counted.take(pc.array_sort_indices(counted.field("counts"), order="descending"))
+    words, counts = counted.flatten()
+    keys = _folded(words)
+    is_first = pc.equal(pc.index_in(keys, keys), pa.array(range(len(keys))))
+    return tuple(words.filter(pc.or_(is_first, pc.greater_equal(counts, _OWN_SPELLING_COUNT))).to_pylist())
+
+
+def parse_categories(text: pa.Array, categories: pa.Array) -> pa.Array:
+    """Respell each cell as the category that it means; one that means none stays as it is."""
+    place = pc.index_in(text, categories)
+    if place.null_count == text.null_count:
+        return text
+    place = pc.coalesce(place, pc.index_in(_folded(text), _folded(categories)))
+    return pc.coalesce(categories.take(place), text)
+
+
+def _folded(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_lower(text), r"^(\d+)\.0+$|(\pL)\.$", r"\1\2")
