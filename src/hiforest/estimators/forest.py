@@ -160,13 +160,14 @@ class Forest(OutlierMixin, BaseEstimator):
 
     def _score(self, model: Any, X: Table) -> np.ndarray:
         table = X if hasattr(X, "__cuda_array_interface__") else as_table(X)
-        threads = 1 if table.shape[0] == 1 else thread_count(self.n_jobs)
-        return model.score(table, threads, self.device)
+        return model.score(table, thread_count(self.n_jobs), self.device)
 
     def _settings(self, **fixed: Any) -> Settings:
         """The parameters that share a name with a setting, checked."""
         if self.device not in DEVICES:
             raise ValueError(f"device must be one of {DEVICES}, got {self.device!r}.")
+        if not isinstance(self.n_jobs, Integral | None):
+            raise ValueError(f"n_jobs must be an integer or None, got {self.n_jobs!r}.")
         shared = {name: value for name, value in vars(self).items() if name in Settings._fields}
         plain = {
             name: value.item() if isinstance(value, np.generic) else value for name, value in shared.items()
@@ -182,8 +183,12 @@ class Forest(OutlierMixin, BaseEstimator):
 
 def _seed(random_state: RandomState) -> int:
     """An integer is the seed itself, so that it gives the same model as `--seed`."""
-    if isinstance(random_state, int | np.integer):
+    if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**63:
         return int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    if isinstance(random_state, np.random.RandomState | None):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    raise ValueError(
+        f"random_state must be a NumPy generator, None, or from 0 to 2**63 - 1, got {random_state!r}."
+    )

@@ -51,7 +51,7 @@ class HybridIsolationForest(Forest):
         A column whose every value gets its own model, such as a network service. Small and unseen groups
         share a model of all rows. An array's columns are named "x0", "x1" and so on.
     n_jobs : int or None, default=-1
-        Threads for fitting and scoring. -1 is every core, or inside a joblib worker that worker's share.
+        Threads for fitting and scoring. -1 and None are every core, or in a joblib worker its share.
     device : {"cpu", "cuda"}, default="cpu"
         Where rows are scored.
     random_state : int, RandomState, Generator or None, default=None

@@ -29,7 +29,7 @@ class IsolationForest(Forest):
     bootstrap : bool, default=False
         Whether each tree's rows are drawn with replacement.
     n_jobs : int or None, default=-1
-        Threads for fitting and scoring. -1 is every core, or inside a joblib worker that worker's share.
+        Threads for fitting and scoring. -1 and None are every core, or in a joblib worker its share.
     random_state : int, RandomState, Generator or None, default=None
         One integer gives the same scores for any `n_jobs`.
     verbose : int, default=0

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-NUMBER, FLAG, CATEGORY, DATE, DURATION, EMPTY = KINDS = (
-    "number",
-    "flag",
-    "category",
-    "date",
-    "duration",
-    "empty",
-)
+NUMBER, FLAG, CATEGORY, DATE, DURATION, EMPTY = "number", "flag", "category", "date", "duration", "empty"
+
+_ARROW_TYPES = {  # how the types' names start
+    NUMBER: ("double", "float", "halffloat", "int", "uint", "decimal"),
+    FLAG: ("bool",),
+    CATEGORY: ("string", "large_string", "binary", "large_binary", "dictionary"),
+    DATE: ("timestamp", "date"),
+    DURATION: ("duration", "time32", "time64"),
+    EMPTY: ("null",),
+}
+KINDS = tuple(_ARROW_TYPES)
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _SECONDS_A_DAY = 86_400
@@ -22,28 +25,12 @@ _SECONDS_A_DAY = 86_400
 
 def kind_of(name: str, column: Any) -> str:
     """Which of `KINDS` an Arrow column holds. A time of day is a duration since midnight."""
-    from pyarrow import types
-
-    tests = {
-        NUMBER: (types.is_floating, types.is_integer, types.is_decimal),
-        FLAG: (types.is_boolean,),
-        CATEGORY: (
-            types.is_string,
-            types.is_large_string,
-            types.is_string_view,
-            types.is_dictionary,
-            types.is_binary,
-            types.is_large_binary,
-        ),
-        DATE: (types.is_timestamp, types.is_date),
-        DURATION: (types.is_duration, types.is_time),
-        EMPTY: (types.is_null,),
-    }
-    for kind, matches in tests.items():
-        if any(match(column.type) for match in matches):
+    stored = str(column.type)
+    for kind, type_names in _ARROW_TYPES.items():
+        if stored.startswith(type_names):
             return kind
     raise ValueError(
-        f"Column {name!r} holds {column.type}, not numbers, booleans, text or dates: convert or drop it."
+        f"Column {name!r} holds {stored}, not numbers, booleans, text or dates: convert or drop it."
     )
 
 
@@ -67,7 +54,7 @@ def floats(column: Any, origin: float = 0.0) -> np.ndarray:
 
 def shifted(values: np.ndarray, origin: float | np.ndarray) -> np.ndarray:
     """`values - origin` as float64, keeping the last digits of integers that a float cannot hold."""
-    if not np.any(origin):
+    if not np.count_nonzero(origin):
         return values.astype(np.float64, copy=False)
     if values.dtype.kind in "iu" and values.itemsize == 8:
         low_bits = values & 2047  # what remains fits in a float's 53 bits

@@ -97,9 +97,11 @@ class Columns(NamedTuple):
         if expected == EMPTY or column.null_count == len(column):
             return np.nan
         found = kind_of(name, column)
-        if found != expected and not _all_numeric((found, expected)):
-            raise ValueError(f"Column {name!r} held a {expected} in fit, but holds a {found} here.")
-        return floats(column, self.origins[index])
+        if found == expected or _all_numeric((found, expected)):
+            return floats(column, self.origins[index])
+        if found == NUMBER and np.isnan(floats(column)).all():  # how pandas stores a column with no value
+            return np.nan
+        raise ValueError(f"Column {name!r} held a {expected} in fit, but holds a {found} here.")
 
     def check(self) -> None:
         count = len(self.names)

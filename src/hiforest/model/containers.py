@@ -170,12 +170,13 @@ def _is_int128(dtype: Any) -> bool:
 def _arrow_column(name: Any, values: Any) -> Any:
     import pyarrow as pa
 
-    if _is_a(values.dtype, "pandas", "SparseDtype"):
-        values = np.asarray(values)
-    elif _is_a(values.dtype, "pandas", "PeriodDtype"):
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) or _is_a(dtype, "pandas", "SparseDtype"):
+        values = values if isinstance(values, np.ndarray) else values.to_numpy()
+    elif _is_a(dtype, "pandas", "PeriodDtype"):
         values = values.dt.to_timestamp()
     try:
-        column = pa.array(values, from_pandas=True)
+        column = pa.array(values, from_pandas=dtype.kind != "f")  # floats keep NaN, which saves a pass
     except (pa.ArrowException, OverflowError) as error:
         types = " and ".join(sorted({type(value).__name__ for value in values if value is not None}))
         raise ValueError(
