@@ -93,7 +93,7 @@ def open_job(
     fitted = readings_from_json(recorded) if recorded else _readings_of(model)
     live_names = [each.name for each in fitted] if live and fitting.share is None else None
     if not model.columns.named and live_names:
-        live_names = ["column_1"]
+        live_names = []
     with open_table(source, reading, live_names) as table:
         if not model.columns.named:
             fitted = _by_position(fitted, table, reading, fitting)

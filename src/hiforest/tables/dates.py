@@ -24,6 +24,7 @@ def parse_dates(text: pa.Array, order: str = "") -> pa.Array:
     """
     for iso in (TIMESTAMP, pa.timestamp("us", "UTC")):
         try:
+            text[:16].cast(iso)  # Arrow words an error for every cell that fails
             return text.cast(iso).cast(TIMESTAMP)
         except pa.ArrowInvalid:
             pass

@@ -50,8 +50,8 @@ class DelimitedFile(TableFile):
             if len(held):
                 rows = pa.concat_tables([held, rows])
             # What looks like a totals row waits, to see whether it is the last.
-            last = rows["text"][-1].as_py()
-            count = len(rows) - bool(re.match(rf'[\s"{re.escape(self.separator)}]*{TOTAL}', last, re.I))
+            total = rf'[\s"{re.escape(self.separator)}]*{TOTAL}(?!\w)'
+            count = len(rows) - (not self.live and bool(re.match(total, rows["text"][-1].as_py(), re.I)))
             held = rows[count:]
             if count:
                 above = rows[:count]
@@ -81,7 +81,7 @@ class DelimitedFile(TableFile):
         return pa.table({name: pa.array(columns.get(name, ()), pa.string()) for name in names})
 
     def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
-        decimal = next((reading.decimal for reading in readings if reading.kind == "number"), ".")
+        decimal = "," if any(reading.decimal == "," for reading in readings) else "."
         types = {
             reading.column: pa.float64() if reading.is_plain_number(decimal) else pa.string()
             for reading in readings

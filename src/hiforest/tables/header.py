@@ -12,6 +12,7 @@ _SEARCHED_ROWS = 50
 _VALUE = re.compile(
     r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I
 )
+_PLAIN = re.compile(r"[-+]?(?:[\d.,' ]+(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
 
 Row = Sequence[str]
 
@@ -53,7 +54,7 @@ def is_total(last_row: Row, rows_above: Sequence[Row]) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING_WORDS and cell.strip("_") != "" and not _VALUE.fullmatch(cell)
+    return cell.lower() not in MISSING_WORDS and not _VALUE.fullmatch(cell)
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
@@ -96,26 +97,41 @@ def _best_header(rows: Sequence[Row], filled: Sequence[int], width: int, valued:
         return None if recurs else filled[0]
     if len(below) > 1 and not _values_in(below[0], valued) and len({*below[0]} - {""}) > len({*first} - {""}):
         return filled[1]  # the first row names groups of columns
-    numbered = _counts_up(first, valued) and not _counts_up(below[0], valued)
-    named = _words_in(first, valued) or (not _values_in(first, valued) and all(first))
+    numbered = _counts_up(first, valued) and not any(_counts_up(row, valued) for row in below[:3])
+    if numbered and [cell for cell in first if cell.isdigit()] == ["0", "1"]:
+        numbered = "." in "".join(below[0])
+    named = any(
+        _is_name(first[column], [row[column] for row in below if len(row) == width])
+        for column in valued
+        if column < len(first)
+    )
     return filled[0] if named or numbered or len(first) != width else None
+
+
+def _is_name(cell: str, cells_below: Sequence[str]) -> bool:
+    """A word above values, or something like "2019 sales" or a date above plain numbers."""
+
+    def is_plain(text: str) -> bool:
+        return bool(_PLAIN.fullmatch(text)) or text.lower() in MISSING_WORDS
+
+    return _is_word(cell) or (not is_plain(cell) and all(map(is_plain, cells_below)))
 
 
 def _counts_up(row: Row, valued: Sequence[int]) -> bool:
     """Names such as 0, 1, 2 (a data frame's defaults), years or wavelengths."""
     cells = [row[column] for column in valued if column < len(row) and row[column]]
-    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
+    if len(cells) < 2 or not all(re.fullmatch(r"[0-9]{1,5}(\.[0-9]+)?", cell) for cell in cells):
         return False
-    numbers = [int(cell) for cell in cells]
+    numbers = [float(cell) for cell in cells]
     steps = {later - earlier for earlier, later in pairwise(numbers)}
-    if steps == {1} and (numbers[0] == 0 or 1900 < numbers[0] < 2100):
+    if steps == {1} and "." not in cells[0] and (numbers[0] == 0 or 1900 < numbers[0] < 2100):
         return True
-    return len(numbers) > 4 and len(steps) == 1 and min(steps) > 0
+    return min(steps) > 0 and len(numbers) > (4 if len(steps) == 1 else 10)
 
 
 def _is_units(row: Row, next_row: Row, valued: Sequence[int]) -> bool:
     words = _words_in(row, valued)
-    others = sum(map(bool, row)) - words
+    others = sum(cell.lower() not in MISSING_WORDS for cell in row) - words
     # One word among numbers is a stray cell, unless the row holds nothing else.
     wordy = words > 1 or (words == 1 and not others and len(row) > 1)
     return wordy and not _values_in(row, valued) and _values_in(next_row, valued) > 0

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hiforest.tables.words import folded
+
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid)$)|[a-z]I[Dd]$")
 _ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?|unnamed: 0|__index_level_0__", re.I)
 _ADDRESS = r"(?i)^(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}(?::[\da-f]{0,4}){3,7}|[\da-f:]*::[\da-f:]*)$"
@@ -37,7 +39,7 @@ def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
 
 def role_of_text(text: pa.Array) -> str | None:
     """One of "address", "ID" and "codes", for text that could be mistaken for numbers."""
-    some = text[:1000]
+    some = text[:: len(text) // 200 + 1]
     if _share(some, _ADDRESS) > 0.9:
         return "address"
     # Only codes begin with a zero; and float64 cannot tell 18-digit neighbours apart.
@@ -48,7 +50,7 @@ def role_of_text(text: pa.Array) -> str | None:
 
 def role_of_words(name: str, text: pa.Array) -> str | None:
     """Either "ID" or "free text", or None for categories."""
-    distinct = pc.count_distinct(text).as_py()
+    distinct = pc.count_distinct(folded(text)).as_py()
     spaces = pc.mean(pc.count_substring(text[:1000], " ")).as_py()
     if _ID_NAME.search(name) and not _are_codes(distinct, len(text)):
         return "ID"

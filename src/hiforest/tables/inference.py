@@ -10,7 +10,7 @@ from hiforest.flows.fields import IDENTITY_COLUMNS
 from hiforest.tables import identifiers
 from hiforest.tables.dates import DAY_FIRST, parse_clock_times, parse_dates
 from hiforest.tables.names import find_names, listed, match_name
-from hiforest.tables.numbers import find_unit, parse_numbers
+from hiforest.tables.numbers import find_unit, parse_numbers, plain_numbers
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.spelling import settle_spelling
@@ -116,7 +116,11 @@ def _infer(reading: Reading, cells: pa.Array, row_count: int) -> Reading:
         )
         return _in_role(replace(reading, kind=typed), role, cells)
 
-    text = tidy(cells, reading.missing).drop_null()
+    is_plain = not reading.missing and typed == "text" and plain_numbers(cells) is not None
+    text = (
+        cells.cast(pa.string()) if is_plain and reading.kind != "category" else tidy(cells, reading.missing)
+    )
+    text = text.drop_null()
     if reading.kind == "category":
         return _in_role(reading, "codes", text)
     if not len(text):
@@ -124,23 +128,29 @@ def _infer(reading: Reading, cells: pa.Array, row_count: int) -> Reading:
     if not reading.kind and (role := identifiers.role_of_text(text)):
         return _in_role(reading, role, text)
 
+    if reading.kind or pc.any(pc.match_substring_regex(text, r"\d")).as_py():
+        as_values = _as_values(reading, text, row_count)
+        if as_values:
+            return as_values
+    words = set(pc.unique(pc.utf8_lower(text))[:5].to_pylist())
+    if any(words <= set(pair) for pair in zip(YES_WORDS, NO_WORDS, strict=True)):
+        return replace(reading, kind="flag")
+    return _in_role(reading, identifiers.role_of_words(reading.name, text) or "codes", text)
+
+
+def _as_values(reading: Reading, text: pa.Array, row_count: int) -> Reading | None:
+    """The reading of text that spells numbers, dates or times."""
     unit = find_unit(text[:: len(text) // 500 + 1])
     numbers = parse_numbers(text, unit=unit)
     if reading.kind and numbers.null_count == len(numbers):
-        raise ValueError(
-            f"--numeric: column {reading.name!r} has no numbers, but cells such as {text[0].as_py()!r}"
-        )
+        example = text[0].as_py()
+        raise ValueError(f"--numeric: column {reading.name!r} has no numbers, but cells such as {example!r}")
     if reading.kind or _reads_well(text, numbers):
         role = None if reading.kind or unit else identifiers.role_of_numbers(reading.name, numbers, row_count)
         return _in_role(replace(reading, kind="number", unit=unit), role, text)
     if _reads_well(text, parse_dates(text, DAY_FIRST)):
         return replace(reading, kind="date")
-    if _reads_well(text, parse_clock_times(text)):
-        return replace(reading, kind="time")
-    words = set(pc.unique(pc.utf8_lower(text))[:5].to_pylist())
-    if any(words <= set(pair) for pair in zip(YES_WORDS, NO_WORDS, strict=True)):
-        return replace(reading, kind="flag")
-    return _in_role(reading, identifiers.role_of_words(reading.name, text) or "codes", text)
+    return replace(reading, kind="time") if _reads_well(text, parse_clock_times(text)) else None
 
 
 def _in_role(reading: Reading, role: str | None, cells: pa.Array) -> Reading:

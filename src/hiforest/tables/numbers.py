@@ -22,23 +22,45 @@ class Marks(NamedTuple):
     unclear: pa.Array
 
 
+def plain_numbers(text: pa.Array) -> pa.Array | None:
+    """The numbers, if every cell is spelled as a program would spell it. This is the fast way."""
+    try:
+        text[:16].cast(pa.float64())  # Arrow words an error for every cell that fails
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
 def parse_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> pa.Array:
-    """float64, with null for what is no number. `decimal` settles only cells that read both ways."""
-    if decimal == "." and not unit:
-        try:
-            return text.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
+    """float64, with null for what is no number.
+
+    `decimal` settles only the cells that read both ways. If it is empty, one such as 1,234 is an error.
+    """
+    if decimal != "," and (numbers := plain_numbers(text)) is not None:
+        return numbers
+    if not decimal and len(unclear := count_marks(text.filter(pc.match_substring(text, ",")), unit).unclear):
+        raise ValueError(both_ways(unclear))
     bare = _bare(text, unit)
-    numbers = _parse_with(bare, decimal)
+    numbers = _parse_with(bare, decimal or ".")
     if numbers.null_count > bare.null_count:
         others = pc.if_else(numbers.is_null(), bare, _NO_TEXT)
-        numbers = pc.coalesce(numbers, _parse_with(others, "," if decimal == "." else "."))
+        numbers = pc.coalesce(numbers, _parse_with(others, "." if decimal == "," else ","))
     return numbers
+
+
+def both_ways(unclear: pa.Array) -> str:
+    return f"{unclear[0].as_py()!r} is a number both ways; say --decimal point or --decimal comma"
 
 
 def find_unit(text: pa.Array) -> str:
     """The currency or unit that a good part of the cells carry, if any."""
+    # _UNIT's Unicode classes are slow to compile, so rule out what is easily seen to have no unit.
+    if not pc.any(
+        pc.match_substring_regex(
+            text, r"^[-+(]?[^-+(\d.,]{1,4}[-(]?[\d.]|^[-+(]?[\d.,' ]+[^-+\d.,':)/ e]|\de\D"
+        )
+    ).as_py():
+        return ""
     found = pc.extract_regex(text, _UNIT).drop_null()
     units = pc.value_counts(pc.binary_join_element_wise(*found.flatten(), "")).to_pylist()
     best = max(units, key=lambda unit: unit["counts"], default=None)
@@ -46,6 +68,9 @@ def find_unit(text: pa.Array) -> str:
 
 
 def count_marks(text: pa.Array, unit: str) -> Marks:
+    if plain_numbers(text) is not None:
+        unclear = text.filter(pc.match_substring_regex(text, r"^[-+]?[1-9]\d{0,2}\.\d{3}$"))
+        return Marks(pc.match_substring(text, ".").true_count - len(unclear), 0, unclear)
     bare = _bare(text, unit)
     with_point, with_comma = _parse_with(bare, "."), _parse_with(bare, ",")
     both = pc.count(pc.add(with_point, with_comma)).as_py()

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -85,18 +86,24 @@ def _open_file(path: Path, shown: Path, options: ReadOptions) -> TableFile:
             return SheetFile(path, options)
         if magic.startswith(_NPY):
             return NpyFile(path)
-        head = _head(read(), lambda lines: len(lines) > 20)[0]
+        head = _head(read(), _has_enough)[0]
         return JsonLinesFile(read, None, ()) if _is_json(head) else DelimitedFile(head, read, options)
 
 
 def _open_live(blocks: Iterator[bytes], options: ReadOptions, names: Sequence[str]) -> TableFile:
+    by_position = bool(names) and all(re.fullmatch(r"column_\d+", name) for name in names)
+
+    def is_header(line: bytes) -> bool:
+        return names[0].lower() in line.decode(errors="replace").lower() if names else True
+
     def has_a_row(lines: list[bytes]) -> bool:
-        named = any(names[0].encode().lower() in line.lower() for line in lines[:-1])
-        return bool(lines) and (
-            _is_json(lines[0]) or named or len(lines) > (1 if names[0] == "column_1" else 20)
-        )
+        if lines and (_is_json(lines[0]) or (by_position and not is_header(lines[0]))):
+            return True
+        return any(map(is_header, lines[:-1])) or _has_enough(lines)
 
     head, taken = _head(blocks, has_a_row)
+    if by_position and options.header_row is None and not is_header(head):
+        options = replace(options, header_row=0)
 
     def read() -> Iterator[bytes]:
         return itertools.chain([taken], blocks)
@@ -122,5 +129,10 @@ def _head(blocks: Iterator[bytes], is_enough: Callable[[list[bytes]], bool]) -> 
     return taken, taken
 
 
+def _has_enough(lines: list[bytes]) -> bool:
+    return len(lines) > 20
+
+
 def _is_json(head: bytes) -> bool:
-    return bool(re.match(rb'\s*\{\s*["}]', head.removeprefix(codecs.BOM_UTF8)))
+    """Also under a stray first line, which is then refused by its number and not taken for a header."""
+    return bool(re.match(rb'(?:.*\n)?\s*\{\s*(?:"[^"]*"\s*:|\})', head.removeprefix(codecs.BOM_UTF8)))

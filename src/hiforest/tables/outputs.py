@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import signal
 import stat
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -121,7 +123,7 @@ class Outputs:
                 self._open.close()
             self._replacements.__exit__(kind, error, trace)
             return
-        with self._replacements:
+        with ExitStack() as committing, self._replacements:
             with self._open:
                 for writer in self._writers:
                     writer.finish()
@@ -130,6 +132,10 @@ class Outputs:
                 if temporary != STANDARD_STREAM and temporary.is_file():
                     with temporary.open("rb+") as file:
                         os.fsync(file.fileno())
+            # From here an interruption could only leave some files new and others old.
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    committing.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
 
 
 def _is_same(output: Path, source: Path) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hiforest.tables.dates import TIMESTAMP, parse_clock_times, parse_dates
-from hiforest.tables.numbers import parse_numbers
+from hiforest.tables.numbers import parse_numbers, plain_numbers
 from hiforest.tables.words import parse_categories, parse_flags, tidy
 
 KINDS = ("number", "time", "date", "flag", "category", "unused")
@@ -22,7 +22,7 @@ class Reading:
     column: str  # in the file; differs from `name` at most in case or padding
     kind: str
     why: str = ""  # for an unused column
-    decimal: str = "."
+    decimal: str = "."  # empty if no cell has shown it
     unit: str = ""
     marked: bool = False  # numbers have thousands marks or odd signs
     date_order: str = ""
@@ -46,7 +46,9 @@ class Reading:
         return f"{kind} ({', '.join(filter(None, details))})" if any(details) else kind
 
     def is_plain_number(self, decimal: str) -> bool:
-        return self.kind == "number" and self.decimal == decimal and not self.unit and not self.marked
+        return (
+            self.kind == "number" and (self.decimal or ".") == decimal and not self.unit and not self.marked
+        )
 
     def parse(self, cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
         """The values, and the cells that are neither a value nor a way to say "missing"."""
@@ -62,13 +64,17 @@ class Reading:
                 unread = text.filter(pc.and_(values.is_null(), text.is_valid()))
         if self.missing and self.kind == "number":
             codes = (
-                parse_numbers(pa.array(self.missing), self.decimal).drop_null().cast(values.type, safe=False)
+                parse_numbers(pa.array(self.missing), self.decimal or ".")
+                .drop_null()
+                .cast(values.type, safe=False)
             )
             values = pc.if_else(pc.is_in(values, codes), pa.scalar(None, values.type), values)
         return values, unread
 
     def _typed(self, cells: pa.Array) -> pa.Array | None:
         """The values of a column whose own type already suits this reading."""
+        if self.is_plain_number(".") and cells.type == pa.string():
+            return plain_numbers(cells)
         if kind_of_type(cells.type) != self.kind or (self.missing and self.kind != "number"):
             return None
         if pa.types.is_time(cells.type) or pa.types.is_duration(cells.type):
@@ -143,5 +149,5 @@ def _is_sound(reading: Reading) -> bool:
         )
         and all(isinstance(word, str) for word in reading.missing + reading.categories)
         and reading.kind in KINDS
-        and reading.decimal in (".", ",")
+        and reading.decimal in (".", ",", "")
     )

@@ -16,6 +16,7 @@ from hiforest.tables.table_file import TableFile, rows_per_block
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_CELLS = 100_000_000
+_COVER_ROWS = 10
 
 
 class SheetFile(TableFile):
@@ -53,7 +54,7 @@ class SheetFile(TableFile):
         return self._cells.select(names).take(raw["row"])
 
     def _load(self, path: Path, wanted: str | None) -> tuple[list[list[Any]], str, int]:
-        """The cells of the first sheet that has any, its name, and the number of empty rows above them."""
+        """A sheet's cells, its name, and the number of empty rows above them."""
         from python_calamine import CalamineError, CalamineWorkbook
 
         try:
@@ -62,21 +63,32 @@ class SheetFile(TableFile):
                     raise ValueError("the workbook unpacks to over 4 GB; save it as CSV")
             with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
                 names = workbook.sheet_names
-                chosen = wanted and match_name(wanted, names)
-                if wanted and not chosen:
-                    raise ValueError(f"--sheet: there is no sheet {wanted!r}; the sheets are {listed(names)}")
-                for name in [chosen] if chosen else names:
-                    sheet = workbook.get_sheet_by_name(name)
-                    if sheet.height * sheet.width > MAX_CELLS:
-                        raise ValueError(f"sheet {name!r} spans over {MAX_CELLS:,} cells; save it as CSV")
-                    grid = sheet.to_python()
-                    if sheet.start and any(map(_is_filled, grid)):
-                        if len(names) > 1 and not wanted:
-                            self.note(f"Read sheet {name!r} of {listed(names)} (see --sheet).")
-                        return grid, name, sheet.start[0]
+                sheet = _choose_sheet(workbook, wanted)
         except (CalamineError, zipfile.BadZipFile) as error:
             raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
-        raise ValueError("there are no rows")
+        if sheet.height * sheet.width > MAX_CELLS:
+            raise ValueError(f"sheet {sheet.name!r} spans over {MAX_CELLS:,} cells; save it as CSV")
+        grid = sheet.to_python()
+        if not any(map(_is_filled, grid[:HEAD_LINES])):
+            raise ValueError("there are no rows")
+        if len(names) > 1 and not wanted:
+            self.note(f"Read sheet {sheet.name!r} of {listed(names)} (see --sheet).")
+        return grid, sheet.name, sheet.start[0]
+
+
+def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
+    """The one named, or else the first that is longer than a cover sheet, or else the largest."""
+    names = workbook.sheet_names
+    if wanted is not None:
+        if (name := match_name(wanted, names)) is None:
+            raise ValueError(f"--sheet: there is no sheet {wanted!r}; the sheets are {listed(names)}")
+        return workbook.get_sheet_by_name(name)
+    short = []
+    for sheet in map(workbook.get_sheet_by_name, names):
+        if sheet.height > _COVER_ROWS:
+            return sheet
+        short.append(sheet)
+    return max(short, key=lambda sheet: sheet.height * sheet.width)
 
 
 def cell_text(cell: Any) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hiforest.tables.dates import DAY_FIRST, MONTH_FIRST, both_orders
-from hiforest.tables.numbers import count_marks, find_unit
+from hiforest.tables.numbers import both_ways, count_marks, find_unit
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.words import tidy
@@ -49,16 +49,15 @@ def _settle_decimals(
     for reading, text, marks in found:
         decimal = {"point": ".", "comma": ",", None: ""}[options.decimal]
         decimal = decimal or _winner(marks.points, ".", marks.commas, ",") or _agreed(in_table)
-        if not decimal and len(marks.unclear) and not fitted:
-            example = marks.unclear[0].as_py()
-            # Where commas divide cells, points are decimal. Elsewhere 1.234 is in doubt only beside 987.
-            if separator != "," and ("," in example or (separator == ";" and len(marks.unclear) < len(text))):
-                raise ValueError(
-                    f"column {reading.column!r}: {example!r} is a number both ways; "
-                    f"say --decimal point or --decimal comma"
-                )
-        decimal = decimal or (reading.decimal if len(marks.unclear) and separator != "," else ".")
-        marked = pc.any(pc.match_substring_regex(text, rf"[^-+\w{decimal}]|-$")).as_py()
+        # Where commas divide cells, points are decimal.
+        decimal = decimal or ("." if separator == "," else reading.decimal if fitted else "")
+        # Among semicolons 1.234 may be thousands, if 987 stands beside it.
+        in_doubt = len(marks.unclear) and (
+            "," in marks.unclear[0].as_py() or (separator == ";" and len(marks.unclear) < len(text))
+        )
+        if in_doubt and not decimal:
+            raise ValueError(f"column {reading.column!r}: {both_ways(marks.unclear)}")
+        marked = pc.any(pc.match_substring_regex(text, rf"[^-+\w{decimal or '.'}]|-$")).as_py()
         settled.append(replace(reading, decimal=decimal, marked=bool(marked)))
     return settled
 
@@ -77,7 +76,7 @@ def _settle_date_orders(
     return [
         replace(reading, date_order=options.date_order or order or in_table or reading.date_order)
         for (reading, _), order, matters in zip(columns, shown, unclear, strict=True)
-        if matters
+        if matters or options.date_order
     ]
 
 

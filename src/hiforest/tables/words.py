@@ -29,7 +29,7 @@ def tidy(cells: pa.Array, missing: Sequence[str] = ()) -> pa.Array:
 
 def parse_flags(text: pa.Array) -> pa.Array:
     yes, no = (*YES_WORDS, "1"), (*NO_WORDS, "0")
-    return pc.less(pc.index_in(_folded(text), pa.array(yes + no)), len(yes))
+    return pc.less(pc.index_in(folded(text), pa.array(yes + no)), len(yes))
 
 
 def learn_categories(text: pa.Array) -> tuple[str, ...]:
@@ -37,7 +37,7 @@ def learn_categories(text: pa.Array) -> tuple[str, ...]:
     counted = pc.value_counts(text.drop_null())
     counted = counted.take(pc.array_sort_indices(counted.field("counts"), order="descending"))
     words, counts = counted.flatten()
-    keys = _folded(words)
+    keys = folded(words)
     is_first = pc.equal(pc.index_in(keys, keys), pa.array(range(len(keys))))
     return tuple(words.filter(pc.or_(is_first, pc.greater_equal(counts, _OWN_SPELLING_COUNT))).to_pylist())
 
@@ -47,9 +47,13 @@ def parse_categories(text: pa.Array, categories: pa.Array) -> pa.Array:
     place = pc.index_in(text, categories)
     if place.null_count == text.null_count:
         return text
-    place = pc.coalesce(place, pc.index_in(_folded(text), _folded(categories)))
+    place = pc.coalesce(place, pc.index_in(folded(text), folded(categories)))
     return pc.coalesce(categories.take(place), text)
 
 
-def _folded(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.utf8_lower(text), r"^(\d+)\.0+$|(\pL)\.$", r"\1\2")
+def folded(text: pa.Array) -> pa.Array:
+    """What is left of a word when case, a closing period and the ".0" of a code are set aside."""
+    text = pc.utf8_lower(text)
+    if not pc.any(pc.match_substring(text, ".")).as_py():
+        return text
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0+$|([^\d.])\.$", r"\1\2")
