@@ -39,6 +39,16 @@ class Contrast(NamedTuple):
     cleaned: Outcome
 
 
+class Clusters(NamedTuple):
+    """What the report and the summary say about a table's clusters."""
+
+    method: str  # in words
+    sizes: dict[int, int]  # over the whole table; -1 counts kept rows that are in no cluster
+    traits: dict[int, str]
+    contrast: Contrast
+    truth: str | None  # the column of known classes
+
+
 def contrast(
     cleaned: Clustering,
     recipe: Recipe,

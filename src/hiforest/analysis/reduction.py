@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from hiforest.analysis.features import scaled
 from hiforest.model.typical import finite_quantiles
 
 _RANGE = (0.005, 0.995)
 _CATEGORY_RANGE = 3.0  # gives an even yes/no column about the spread that a bell-shaped one gets
-_FARTHEST = 1e6  # in ranges: far enough to be off any map, near enough to square
 
 
 class Reduction(NamedTuple):
@@ -20,7 +20,7 @@ class Reduction(NamedTuple):
     shares: np.ndarray  # of the variance, for each component
 
     def apply(self, features: np.ndarray) -> np.ndarray:
-        return (_scaled(features, self.middle, self.scale) - self.mean) @ self.axes.T
+        return (scaled(features, self.middle, self.scale) - self.mean) @ self.axes.T
 
 
 def learn_reduction(features: np.ndarray, bounded: np.ndarray, components: int, seed: int = 0) -> Reduction:
@@ -33,13 +33,8 @@ def learn_reduction(features: np.ndarray, bounded: np.ndarray, components: int, 
     with np.errstate(over="ignore"):
         scale = np.where(high > low, high - low, highest - lowest)
     scale = np.where(bounded, _CATEGORY_RANGE, np.where(scale > 0, scale, 1.0))
-    scaled = _scaled(features, middle, scale)
-    mean = scaled.mean(axis=0)
-    scaled -= mean
-    _, sizes, axes = randomized_svd(scaled, min(components, *scaled.shape), random_state=seed)
-    return Reduction(middle, scale, mean, axes, sizes**2 / (np.square(scaled).sum() or 1.0))
-
-
-def _scaled(features: np.ndarray, middle: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.nan_to_num(((features - middle) / scale).clip(-_FARTHEST, _FARTHEST), copy=False)
+    centred = scaled(features, middle, scale)
+    mean = centred.mean(axis=0)
+    centred -= mean
+    _, sizes, axes = randomized_svd(centred, min(components, *centred.shape), random_state=seed)
+    return Reduction(middle, scale, mean, axes, sizes**2 / (np.square(centred).sum() or 1.0))

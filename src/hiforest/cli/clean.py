@@ -37,12 +37,9 @@ def clean(
       hiforest clean trips.csv -o clean.csv --outliers removed.csv --report report.html
       hiforest clean survey.xlsx -o clean.xlsx --ignore notes --categorical region --missing -999
     """
-    import numpy as np
-
     from hiforest.cli.job import open_job
     from hiforest.cli.summary import check_json, say_written, summarise, write_report
     from hiforest.report.tally import Tally
-    from hiforest.tables.labels import is_known
     from hiforest.tables.opening import STANDARD_STREAM
     from hiforest.tables.outputs import Outputs
 
@@ -54,11 +51,9 @@ def clean(
         with open_job(source, reading, fitting, model, device, live=True) as job:
             kept = outputs.table(output, job.table)
             removed = outputs.table(outliers, job.table) if outliers else None
-            tally = Tally(job.model, for_report=report is not None)
-            least_outlier = np.nextafter(job.model.threshold, np.inf)
+            tally = Tally(job.model, for_report=report is not None, label=job.label)
             for batch, scores in job.scored():
-                if job.label:
-                    scores = np.where(is_known(job.kinds(batch)), np.maximum(scores, least_outlier), scores)
+                scores = job.with_known(batch, scores)
                 flagged = scores > job.model.threshold
                 tally.add(batch.values, scores, batch.left_out)
                 kept.write(batch.take(~flagged))

@@ -46,6 +46,13 @@ class Job(SampledTable):
         """Every batch in order, with its rows' scores."""
         return self.each(self._score, "Scoring")
 
+    def with_known(self, batch: Batch, scores: np.ndarray) -> np.ndarray:
+        """The scores, with those of labelled anomalies raised past the threshold."""
+        if not self.label:
+            return scores
+        least_outlier = np.nextafter(self.model.threshold, np.inf)
+        return np.where(is_known(self.kinds(batch)), np.maximum(scores, least_outlier), scores)
+
     def save(self, path: Path, model: Any = None) -> None:
         """Save the model, or a later version of it, with how its columns were read."""
         save_model(self.model if model is None else model, path, readings_to_json(self.readings))

@@ -14,9 +14,12 @@ from hiforest.cli.terminal import say
 
 # Each is a function of that name, in the module of that name.
 COMMANDS = (
+    "demo",
     "clean",
     "score",
     "fit",
+    "cluster",
+    "compare",
 )
 _WITHOUT_PANDAS = ("clean", "score", "fit", "flows")
 

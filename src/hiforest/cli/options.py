@@ -119,6 +119,8 @@ FalseAlarmRate = Annotated[
 ]
 Seed = Annotated[int, _GROUP_OPTIONS["seed"]]
 Label = Annotated[str | None, _GROUP_OPTIONS["label"]]
+Normal = Annotated[list[str] | None, _GROUP_OPTIONS["normal"]]
+Novelty = Annotated[bool, _GROUP_OPTIONS["novelty"]]
 
 
 def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:

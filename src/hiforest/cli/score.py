@@ -77,7 +77,7 @@ def score(
             only_outliers = [
                 outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path
             ]
-            tally = Tally(job.model, for_report=report is not None)
+            tally = Tally(job.model, for_report=report is not None, label=job.label)
             for batch, scores in job.scored():
                 flagged = scores > job.model.threshold
                 reasons = np.full(len(batch), None)

@@ -56,8 +56,15 @@ def say_reading(job: SampledTable, source: Path, rows: int) -> None:
         warn(warning)
 
 
-def summarise(job: SampledTable, tally: Tally, source: Path, verb: str, as_json: bool) -> None:
-    """`verb` is what became of the outliers: "Removed" or "Flagged"."""
+def summarise(
+    job: SampledTable,
+    tally: Tally,
+    source: Path,
+    verb: str,
+    as_json: bool,
+    extra: dict[str, Any] | None = None,
+) -> None:
+    """`verb` is what became of the outliers, such as "Removed". `extra` is added to the JSON."""
     share, asked = tally.flagged / max(tally.rows, 1), job.fitting.share
     if as_json:
         reading = reading_summary(job)
@@ -72,6 +79,7 @@ def summarise(job: SampledTable, tally: Tally, source: Path, verb: str, as_json:
                 "reasons": [cause._asdict() for cause in tally.causes()],
                 **reading,
                 "warnings": reading["warnings"] + tally.warnings(),
+                **(extra or {}),
             }
         )
         return
@@ -90,11 +98,13 @@ def summarise(job: SampledTable, tally: Tally, source: Path, verb: str, as_json:
         warn(warning)
 
 
-def write_report(path: Path, job: SampledTable, tally: Tally, source: Path, removed: bool) -> None:
+def write_report(
+    path: Path, job: SampledTable, tally: Tally, source: Path, removed: bool, clusters: Any = None
+) -> None:
     from hiforest.report.page import render_report
 
     readings = {reading.name: reading.describe() for reading in job.readings}
-    page = render_report(tally, title=Path(source_name(source)).name, readings=readings, removed=removed)
+    page = render_report(tally, Path(source_name(source)).name, readings, removed, clusters)
     path.write_text(page, encoding="utf-8")
 
 

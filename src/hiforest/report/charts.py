@@ -109,8 +109,9 @@ def draw_causes(axes: Axes, causes: list[Cause]) -> None:
     axes.set_xlabel("outliers")
 
 
-def draw_removal(axes: Axes, names: list[str], shares: list[float], overall: float) -> None:
+def draw_removal(axes: Axes, losses: list[tuple[str, float]], overall: float) -> None:
     """What removal takes from groups or totals, beside its share of all rows."""
+    names, shares = [name for name, _ in losses], [share for _, share in losses]
     _bars(axes, names, shares, [FLAGGED if share > 0.5 else KEPT for share in shares])
     axes.axvline(overall, color=MUTED, linewidth=1, linestyle="--", label="share of all rows")
     axes.xaxis.set_major_formatter(PercentFormatter(1))

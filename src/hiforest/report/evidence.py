@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hiforest.analysis.features import features
 from hiforest.model.cells import codes
 from hiforest.model.columns import Columns, Table, take_rows
 from hiforest.model.containers import arrow_columns, column_names
@@ -22,11 +23,6 @@ class TopRow(NamedTuple):
     score: float
     reason: str
     left_out: dict[str, str | None]
-
-
-def features(columns: Columns, table: Table) -> np.ndarray:
-    """The table as one float64 array of the model's features."""
-    return np.concatenate([np.empty((0, len(columns.sources))), *columns.blocks(table)])
 
 
 class ScoreHistogram:

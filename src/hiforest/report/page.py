@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hiforest.analysis.contrast import Contrast
+from hiforest.analysis.contrast import Clusters, Contrast
 from hiforest.model.cells import CATEGORY, DATE, DURATION, EMPTY, FLAG, NUMBER
 from hiforest.model.reasons import measure_name, typical_range
 from hiforest.model.typical import levels
 from hiforest.report.charts import draw_clusters, draw_map, draw_scores
-from hiforest.report.rendering import PALETTE, new_figure, picture, render
+from hiforest.report.rendering import PALETTE, heading, new_figure, picture, render
 from hiforest.report.tally import Group, Tally
 from hiforest.wording import percent, shortened
 
@@ -22,14 +22,6 @@ _USES = {
     DURATION: "length of time",
     EMPTY: "empty: left out",
 }
-
-
-class Clusters(NamedTuple):
-    method: str  # in words
-    sizes: dict[int, int]  # over the whole table; -1 counts kept rows that are in no cluster
-    traits: dict[int, str]
-    contrast: Contrast
-    truth: str | None  # the column of known classes
 
 
 class _ColumnUse(NamedTuple):
@@ -81,7 +73,7 @@ def _cluster_maps(contrast: Contrast) -> str:
     figure, panels = new_figure(columns=2, height=4.2)
     for axes, outcome, title in zip(panels, contrast, ("Without cleaning", "With cleaning"), strict=True):
         draw_clusters(axes, outcome.points, outcome.labels, outcome.flagged)
-        axes.set_title(title, loc="left", fontweight="bold")
+        heading(axes, title)
     return picture(figure)
 
 

@@ -38,6 +38,10 @@ def styled(axes: Axes) -> Axes:
     return axes
 
 
+def heading(axes: Axes, text: str) -> None:
+    axes.set_title(text, loc="left", fontweight="bold", fontsize=11, color=INK)
+
+
 def label(text: str, width: int = 48) -> str:
     """Users' text for a figure. Matplotlib would read $...$ as a formula, and hide a legend's _name."""
     text = shortened(printable(text), width).replace("$", r"\$")

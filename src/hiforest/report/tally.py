@@ -29,10 +29,7 @@ class Group(NamedTuple):
     value: str | None  # None for the rows where the cell is missing
     rows: int
     removed: int
-
-    @property
-    def mostly_removed(self) -> bool:
-        return self.rows >= SMALLEST_GROUP and 2 * self.removed > self.rows
+    mostly_removed: bool  # and so worth a warning
 
 
 class Total(NamedTuple):
@@ -46,10 +43,14 @@ class Total(NamedTuple):
 
 
 class Tally:
-    """What a `Model` or `GroupedModel` flags in a table. `for_report` also keeps what the pictures need."""
+    """What a `Model` or `GroupedModel` flags in a table.
 
-    def __init__(self, model: Any, for_report: bool = False) -> None:
-        self.model = model
+    `for_report` also keeps what the pictures need. `label` names a column that marks known anomalies, whose
+    groups are meant to go.
+    """
+
+    def __init__(self, model: Any, for_report: bool = False, label: str | None = None) -> None:
+        self.model, self.label = model, label
         self.rows = self.flagged = 0
         self.evidence = Evidence(model) if for_report else None
         self._cause_rows: Counter[str] = Counter()
@@ -89,7 +90,7 @@ class Tally:
     def groups(self) -> list[Group]:
         """What removal takes from each value of each category column (the first `MOST_VALUES` of one)."""
         return [
-            Group(column, value, rows, removed)
+            Group(column, value, rows, removed, column != self.label and SMALLEST_GROUP <= rows < 2 * removed)
             for column, values in self._groups.items()
             if len(values) <= max(self.rows / 2, 2)  # else the column names rows, not groups
             for value, (rows, removed) in sorted(

@@ -1,0 +1,94 @@
+"""Run hiforest and three other detectors on the same rows, each at its default settings."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.covariance import MinCovDet
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+from sklearn.svm import OneClassSVM
+
+from hiforest.analysis.features import features, standardiser
+from hiforest.estimators.hybrid import HybridIsolationForest
+from hiforest.estimators.plain import IsolationForest
+from hiforest.model.columns import Table, learn_columns
+
+DETECTORS = ("HIF", "HIF as published", "Isolation forest", "Robust covariance", "One-class SVM")
+MOST_COVARIANCE_COLUMNS = 150  # its time grows with the cube of this
+
+Scorer = Callable[[Table], np.ndarray]
+
+
+class Task(NamedTuple):
+    name: str
+    train: Table
+    test: Table
+    is_anomaly: np.ndarray  # for each test row
+    novelty: bool = False  # whether the training rows are all normal
+
+
+class Result(NamedTuple):
+    """One detector on one task. Where it cannot run, `failure` says why and the rest is empty."""
+
+    detector: str
+    auc: float | None = None
+    average_precision: float | None = None
+    roc: tuple[np.ndarray, ...] = ()  # false alarms, recall
+    scorer: Scorer | None = None
+    failure: str | None = None
+
+
+class Trial(NamedTuple):
+    task: Task
+    results: list[Result]
+
+
+class _Unsuited(Exception):
+    """The detector cannot be fitted on these rows."""
+
+
+def run_task(task: Task, seed: int) -> Iterator[Result]:
+    for detector in DETECTORS:
+        try:
+            scorer = _fit(detector, task, seed)
+        except _Unsuited as failure:
+            yield Result(detector, failure=str(failure))
+            continue
+        scores = np.nan_to_num(scorer(task.test))
+        auc = float(roc_auc_score(task.is_anomaly, scores))
+        precision = float(average_precision_score(task.is_anomaly, scores))
+        yield Result(detector, auc, precision, roc_curve(task.is_anomaly, scores)[:2], scorer)
+
+
+def _fit(detector: str, task: Task, seed: int) -> Scorer:
+    if detector == "Isolation forest":
+        return IsolationForest(random_state=seed).fit(task.train).anomaly_score
+    if detector.startswith("HIF"):
+        scoring = "robust" if detector == "HIF" else "paper"
+        forest = HybridIsolationForest(scoring=scoring, novelty=task.novelty, random_state=seed)
+        return forest.fit(task.train).anomaly_score
+    # These two need complete rows of numbers on one scale.
+    columns = learn_columns(task.train)
+    train = features(columns, task.train)
+    standardise = standardiser(train)
+    train = standardise(train)
+    if detector == "One-class SVM":
+        machine = OneClassSVM().fit(train)
+        return lambda rows: -machine.decision_function(standardise(features(columns, rows)))
+    covariance = _robust_covariance(train, seed)
+    return lambda rows: covariance.mahalanobis(standardise(features(columns, rows)))
+
+
+def _robust_covariance(train: np.ndarray, seed: int) -> MinCovDet:
+    rows, width = train.shape
+    if width > MOST_COVARIANCE_COLUMNS:
+        raise _Unsuited(f"it is too slow above {MOST_COVARIANCE_COLUMNS} columns")
+    if rows <= width:
+        raise _Unsuited("it needs more rows than columns")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns at every step on constant or dependent columns
+        try:
+            return MinCovDet(random_state=seed).fit(train)
+        except ValueError as error:
+            raise _Unsuited("too many rows are alike for it to find a covariance") from error
