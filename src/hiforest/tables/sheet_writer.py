@@ -1,6 +1,7 @@
 """Write an xlsx workbook. Text is always written as text, never as a formula or a link."""
 
 import datetime
+import io
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -37,7 +38,9 @@ class SheetWriter(TableWriter):
         if len(self.header()) > MAX_COLUMNS:
             raise ValueError(f"a sheet holds {MAX_COLUMNS:,} columns at most; write .csv or .parquet")
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        self._workbook = xlsxwriter.Workbook(file, options)
+        # Packed in memory, since XlsxWriter leaves its archive open if the disk fills.
+        self._file, self._packed = file, io.BytesIO()
+        self._workbook = xlsxwriter.Workbook(self._packed, options)
         self.sheet = self._workbook.add_worksheet(source.sheet if isinstance(source, SheetFile) else None)
         self._formats: dict[str, Any] = {}
         self._row = 0
@@ -62,6 +65,7 @@ class SheetWriter(TableWriter):
             self._workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
+        self._file.write(self._packed.getvalue())
 
     def _write_row(self, cells: Sequence[Any], untyped: int) -> None:
         """The first `untyped` cells came from a text file, where a number is text too."""

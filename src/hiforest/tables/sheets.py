@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from hiforest.tables.options import ReadOptions
 from hiforest.tables.table_file import TableFile, rows_per_block
 
 MAX_UNPACKED_BYTES = 4 << 30
-MAX_CELLS = 100_000_000
 _COVER_ROWS = 10
 
 
@@ -66,8 +66,6 @@ class SheetFile(TableFile):
                 sheet = _choose_sheet(workbook, wanted)
         except (CalamineError, zipfile.BadZipFile) as error:
             raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
-        if sheet.height * sheet.width > MAX_CELLS:
-            raise ValueError(f"sheet {sheet.name!r} spans over {MAX_CELLS:,} cells; save it as CSV")
         grid = sheet.to_python()
         if not any(map(_is_filled, grid[:HEAD_LINES])):
             raise ValueError("there are no rows")
@@ -79,12 +77,13 @@ class SheetFile(TableFile):
 def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
     """The one named, or else the first that is longer than a cover sheet, or else the largest."""
     names = workbook.sheet_names
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         if (name := match_name(wanted, names)) is None:
             raise ValueError(f"--sheet: there is no sheet {wanted!r}; the sheets are {listed(names)}")
-        return workbook.get_sheet_by_name(name)
+        return load(name)
     short = []
-    for sheet in map(workbook.get_sheet_by_name, names):
+    for sheet in map(load, names):
         if sheet.height > _COVER_ROWS:
             return sheet
         short.append(sheet)
