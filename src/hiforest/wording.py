@@ -44,12 +44,13 @@ def duration(seconds: float) -> str:
     return f"{number(seconds)} s"
 
 
-def moment(seconds: float) -> str:
-    """Seconds since 1970 as a date, with its time unless that is midnight."""
+def moment(seconds: float, timed: bool = True) -> str:
+    """Seconds since 1970 as a date, if `timed` with its time unless that is midnight."""
     try:
-        return (_EPOCH + timedelta(seconds=round(seconds))).isoformat(" ").removesuffix(" 00:00:00")
+        instant = _EPOCH + timedelta(seconds=round(seconds))
     except OverflowError:
         return f"year {number(1970 + seconds / 31_556_952)}"
+    return instant.isoformat(" ").removesuffix(" 00:00:00") if timed else instant.date().isoformat()
 
 
 def printable(text: str) -> str:

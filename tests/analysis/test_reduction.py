@@ -16,10 +16,10 @@ def test_no_unit_or_origin_matters():
     assert np.allclose(reduced(X * 10.0 ** np.arange(-3, 3) + 1e4), reduced(X), atol=1e-5)
 
 
-def test_the_components_hold_the_variance_that_they_claim():
+def test_components_are_uncorrelated_and_widest_first():
     X = datasets.make_features(300, 6, outlier_share=0).X
-    variances = reduced(X, 6).var(axis=0)
-    assert np.allclose(learn_reduction(X, np.zeros(6, bool), 6).shares, variances / variances.sum())
+    covariance = np.cov(reduced(X, 6).T)
+    assert np.allclose(covariance, np.diag(np.sort(covariance.diagonal())[::-1]))
 
 
 @settings(deadline=None, max_examples=40)

@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 
 class Result(NamedTuple):
-    """One detector on one task. Where it cannot run, `failure` says why and the rest is empty."""
+    """One detector on one task. Where it cannot run, `failure` ends "It was not run ..." and the rest is empty."""
 
     detector: str
     auc: float | None = None
@@ -83,12 +83,12 @@ def _fit(detector: str, task: Task, seed: int) -> Scorer:
 def _robust_covariance(train: np.ndarray, seed: int) -> MinCovDet:
     rows, width = train.shape
     if width > MOST_COVARIANCE_COLUMNS:
-        raise _Unsuited(f"it is too slow above {MOST_COVARIANCE_COLUMNS} columns")
+        raise _Unsuited(f"above {MOST_COVARIANCE_COLUMNS} features, where it is too slow")
     if rows <= width:
-        raise _Unsuited("it needs more rows than columns")
+        raise _Unsuited("because it needs more rows than features")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns at every step on constant or dependent columns
         try:
             return MinCovDet(random_state=seed).fit(train)
         except ValueError as error:
-            raise _Unsuited("too many rows are alike for it to find a covariance") from error
+            raise _Unsuited("because too many rows are alike for it to find a covariance") from error

@@ -17,7 +17,6 @@ class Reduction(NamedTuple):
     scale: np.ndarray
     mean: np.ndarray  # of the scaled features
     axes: np.ndarray  # components x features
-    shares: np.ndarray  # of the variance, for each component
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         return (scaled(features, self.middle, self.scale) - self.mean) @ self.axes.T
@@ -36,5 +35,5 @@ def learn_reduction(features: np.ndarray, bounded: np.ndarray, components: int, 
     centred = scaled(features, middle, scale)
     mean = centred.mean(axis=0)
     centred -= mean
-    _, sizes, axes = randomized_svd(centred, min(components, *centred.shape), random_state=seed)
-    return Reduction(middle, scale, mean, axes, sizes**2 / (np.square(centred).sum() or 1.0))
+    _, _, axes = randomized_svd(centred, min(components, *centred.shape), random_state=seed)
+    return Reduction(middle, scale, mean, axes)

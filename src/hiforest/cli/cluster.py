@@ -63,7 +63,13 @@ def cluster(
       hiforest cluster trips.parquet -o clusters.parquet --method hdbscan --ignore pickup,dropoff
     """
     from hiforest.analysis.clustering import Recipe
-    from hiforest.cli.cluster_job import Destinations, cluster_file, cluster_summary, say_clusters
+    from hiforest.cli.cluster_job import (
+        Destinations,
+        cluster_file,
+        cluster_summary,
+        say_clusters,
+        say_contrast,
+    )
     from hiforest.cli.summary import check_json, say_written, summarise
     from hiforest.tables.opening import STANDARD_STREAM
 
@@ -83,4 +89,5 @@ def cluster(
     summarise(job, tally, source, "Set aside", as_json, cluster_summary(found))
     if not as_json:
         say_clusters(found)
+        say_contrast(found)
         say_written(output, outliers, report)

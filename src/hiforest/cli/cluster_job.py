@@ -1,5 +1,6 @@
 """Cluster a file's sample, then stream every row to its cluster. `cluster` and `demo` both run this."""
 
+import shutil
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +55,9 @@ def cluster_file(
                 truth = find_name(truth, table.names, "--truth")
                 reading = replace(reading, ignore=[*reading.ignore, truth])
             job = Job(table, reading, fitting, device)
+            job.readings = [
+                replace(each, why="--truth") if each.column == truth else each for each in job.readings
+            ]
             clustering, found = _cluster_sample(job, recipe, truth)
             label = truth if truth_marks_outliers else job.label
             tally = Tally(job.model, for_report=destinations.report is not None, label=label)
@@ -129,17 +133,26 @@ def cluster_summary(found: Clusters) -> dict[str, Any]:
 
 
 def say_clusters(found: Clusters) -> None:
-    without, cleaned = (outcome.quality for outcome in found.contrast)
-    say(f"Found {count(cleaned.clusters, 'cluster')} ({found.method}).")
+    say(f"Found {count(found.contrast.cleaned.quality.clusters, 'cluster')} ({found.method}).")
+    room = max(shutil.get_terminal_size().columns - 24, 40)
     rows: list[tuple[object, ...]] = [
-        (label, size, shortened(found.traits.get(label, "kept, but in no cluster" if label < 0 else ""), 100))
+        (
+            label,
+            size,
+            shortened(found.traits.get(label, "kept, but in no cluster" if label < 0 else ""), room),
+        )
         for label, size in found.sizes.items()
     ]
     if rest := list(found.sizes.values())[_CLUSTERS_SHOWN:]:
         rows[_CLUSTERS_SHOWN:] = [("-", sum(rest), count(len(rest), "other cluster"))]
     show_table(["cluster", "rows", "what sets it apart"], rows)
+
+
+def say_contrast(found: Clusters) -> None:
+    without, cleaned = (outcome.quality for outcome in found.contrast)
     say("What cleaning changed:")
     lines = [
+        ("clusters", without.clusters, cleaned.clusters),
         ("clusters made mostly of outliers", without.outlier_clusters, cleaned.outlier_clusters),
         ("kept rows in the largest cluster", percent(without.largest_share), percent(cleaned.largest_share)),
         ("separation (silhouette, 1 is best)", _figure(without.silhouette), _figure(cleaned.silhouette)),

@@ -125,7 +125,7 @@ def _run(tasks: "list[Task]", seed: int) -> "list[Trial]":
 def _say_failures(trials: "list[Trial]") -> None:
     failed = {(each.detector, each.failure) for trial in trials for each in trial.results if each.failure}
     for detector, failure in sorted(failed):
-        say(f"{detector} was not run where {failure}.")
+        say(f"{detector} was not run {failure}.")
 
 
 def _as_json(trial: "Trial") -> dict[str, Any]:

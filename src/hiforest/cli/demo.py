@@ -23,7 +23,7 @@ def demo(seed: Seed = 0, as_json: Json = False) -> None:
       hiforest demo
     """
     from hiforest.analysis.clustering import Recipe
-    from hiforest.cli.cluster_job import Destinations, cluster_file, cluster_summary, say_clusters
+    from hiforest.cli.cluster_job import Destinations, cluster_file, cluster_summary, say_contrast
     from hiforest.cli.summary import summarise
     from hiforest.cli.terminal import say
     from hiforest.datasets import make_features
@@ -37,7 +37,8 @@ def demo(seed: Seed = 0, as_json: Json = False) -> None:
     _write(data, source)
     corrupted = int(data.is_outlier.sum())
     if not as_json:
-        say(f"Made {source}: five clusters, with {corrupted} rows corrupted by a spike, a gain or noise.")
+        say(f"Made {source}: {len(data.X):,} rows of {data.X.shape[1]} features in five clusters.")
+        say(f"{corrupted} rows are corrupted, by a spike, a wrong gain or noise.")
     job, tally, found = cluster_file(
         source,
         ReadOptions(),
@@ -49,14 +50,20 @@ def demo(seed: Seed = 0, as_json: Json = False) -> None:
     )
     caught = sum(group.removed for group in tally.groups() if group[:2] == ("truth", CORRUPTED))
     lost = tally.flagged - caught
-    checked = {"corrupted": corrupted, "corrupted_found": caught, "good_rows_lost": lost}
-    summarise(job, tally, source, "Removed", as_json, cluster_summary(found) | checked)
     if as_json:
+        checked = {"corrupted": corrupted, "corrupted_found": caught, "good_rows_lost": lost}
+        summarise(job, tally, source, "Removed", as_json, cluster_summary(found) | checked)
         return
-    say(f"That is {caught} of the {corrupted} corrupted rows, and {count(lost, 'good row')}.")
-    say_clusters(found)
     say()
-    say(f"Open {written.report} in a browser to see why. Then try your own table:")
+    verdict = f"{caught} of the corrupted rows and {count(lost, 'good row')}"
+    say(f"Removed {count(tally.flagged, 'outlier')}: {verdict}. Some of the reasons:")
+    for example in sorted((cause.example for cause in tally.causes()), key=len)[:3]:
+        say(f"  {example}")
+    say()
+    say_contrast(found)
+    say()
+    say(f"Open {written.report} in a browser to see why; the tables are beside it.")
+    say("Then try your own:")
     say("  hiforest clean yours.csv -o clean.csv --report report.html")
 
 

@@ -20,7 +20,8 @@ COMBINATION = "unusual combination"
 MANY_COLUMNS = "many columns at once"
 
 _MOST_NAMED = 3
-_MANY = 5
+_MANY = 6
+_WEEK = 7 * 86_400
 _LEAST_WEIGHT = 0.25  # as a share of the weight of the row's oddest column
 _RARE = 0.02
 _VERY_RARE = 0.001  # below this, the sample behind `Typical` is too small to give a figure
@@ -76,11 +77,12 @@ def _kind(columns: Columns, measure: int) -> str:
 
 
 def speller(columns: Columns, typical: Typical, measure: int, typed: bool) -> Callable[[float], str]:
-    kind = _kind(columns, measure)
-    if kind in (DATE, DURATION):
-        return moment if kind == DATE else duration
-    # A narrow range far from zero, such as a city's latitudes, needs more digits.
-    width = float(typical.high[measure]) - float(typical.low[measure])
+    """How to write a measure's values: a `typed` cell in full, and a summary only as finely as needed."""
+    kind, width = _kind(columns, measure), float(typical.high[measure]) - float(typical.low[measure])
+    if kind == DURATION:
+        return duration
+    if kind == DATE:
+        return partial(moment, timed=typed or width < _WEEK)
     decimals = max(0, 1 - math.floor(math.log10(width))) if 0 < width < math.inf else 0
     return partial(number, decimals=decimals, typed=typed)
 

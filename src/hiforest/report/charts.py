@@ -13,9 +13,10 @@ from hiforest.model.columns import Columns
 from hiforest.report.evidence import Evidence, ScoreHistogram
 from hiforest.report.rendering import FLAGGED, INK, KEPT, MUTED, PALETTE, RULE, label
 from hiforest.report.tally import Cause
-from hiforest.wording import number, percent
+from hiforest.wording import number
 
 _BARS = 70
+_SPECK = 0.08  # of the frame: a cloud this small needs pointing out
 _TAIL = 7.0  # how far past the threshold the axis goes: about a thousand times as far out
 _MARGIN = 0.45  # room around the kept rows, as a share of their range
 
@@ -77,8 +78,8 @@ def draw_map(axes: Axes, evidence: Evidence, columns: Columns) -> None:
         reduction = learn_reduction(frame, columns.bounded, components=2)
         kept, flagged, frame = (_plane(reduction.apply(points)) for points in (kept, flagged, frame))
         names = [
-            f"{rank} direction ({percent(share)} of the variation)"
-            for rank, share in zip(("main", "second"), reduction.shares.round(3), strict=False)
+            f"{rank} direction{_drivers(weights, columns)}"
+            for rank, weights in zip(("main", "second"), reduction.axes, strict=False)
         ]
         axes.set(xlabel=names[0], ylabel="".join(names[1:]), xticks=[], yticks=[])
     finite = np.ma.masked_invalid(frame)
@@ -94,12 +95,33 @@ def draw_map(axes: Axes, evidence: Evidence, columns: Columns) -> None:
     )
 
 
+def _drivers(weights: np.ndarray, columns: Columns) -> str:
+    """The two columns that make up most of a direction, if any two do."""
+    own = columns.sources[:, 0] == columns.sources[:, 1]
+    shares = np.bincount(columns.sources[own, 0], weights[own] ** 2)
+    first = [index for index in np.argsort(-shares)[:2] if shares[index] > 0.15]
+    if shares[first].sum() < 0.5:
+        return ""
+    return f" (mostly {' and '.join(label(columns.names[index], 20) for index in first)})"
+
+
 def draw_clusters(axes: Axes, points: np.ndarray, labels: np.ndarray, flagged: np.ndarray) -> None:
     """A colour for each cluster, grey for rows in none, and crosses for outliers."""
     points = _plane(points)
     colours = np.array([*PALETTE, RULE])[np.where(labels < 0, -1, labels % len(PALETTE))]
-    dots(axes, points[~flagged], colours[~flagged], alpha=0.7)
     crosses(axes, points[flagged], colours[flagged])
+    dots(axes, points[~flagged], colours[~flagged], alpha=0.7)
+    ordinary = points[~flagged]
+    if flagged.any() and len(ordinary) and (np.ptp(ordinary, axis=0) < _SPECK * np.ptp(points, axis=0)).all():
+        axes.annotate(
+            "all the ordinary rows",
+            tuple(ordinary.mean(axis=0)),
+            (0.5, 0.5),
+            textcoords="axes fraction",
+            horizontalalignment="center",
+            color=INK,
+            arrowprops={"arrowstyle": "->", "color": INK, "shrinkB": 4},
+        )
     axes.set(xlabel="main direction", ylabel="second direction", xticks=[], yticks=[])
 
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import warnings
-from importlib.metadata import version
 from typing import Any
 
 import jinja2
@@ -70,8 +69,8 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number=_number, percent=percent, counted=count, shortened=shortened)
-    return environment.get_template(template).render(version=version("hiforest"), **values)
+    return environment.get_template(template).render(**values)
 
 
 def _number(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else number(value)
+    return f"{value:,.0f}" if isinstance(value, int) or 1000 <= abs(value) < 1e15 else number(value)
