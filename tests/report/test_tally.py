@@ -35,7 +35,7 @@ def test_counts_and_sums_are_those_of_the_table(forest, orders):
 
 
 def test_add_gives_the_reasons_of_the_flagged_rows(forest, orders):
-    found = Tally(forest.model_).add(orders, forest.anomaly_score(orders))
+    found = Tally(forest.model_).add(orders, forest.anomaly_score(orders), worded=True)
     assert found == reasons(forest.model_, orders[forest.is_outlier(orders)])
 
 

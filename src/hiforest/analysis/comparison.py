@@ -29,7 +29,7 @@ class Task(NamedTuple):
 
 
 class Result(NamedTuple):
-    """One detector on one task. Where it cannot run, `failure` ends "It was not run ..." and the rest is empty."""
+    """One detector on one task. Where it cannot run, only `failure` is set: it follows "was not run"."""
 
     detector: str
     auc: float | None = None

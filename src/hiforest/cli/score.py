@@ -81,7 +81,7 @@ def score(
             for batch, scores in job.scored():
                 flagged = scores > job.model.threshold
                 reasons = np.full(len(batch), None)
-                reasons[flagged] = tally.add(batch.values, scores, batch.left_out)
+                reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
                 columns = {
                     "anomaly_score": scores,
                     "is_outlier": flagged,

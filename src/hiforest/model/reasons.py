@@ -5,7 +5,7 @@ The model's `explain` chooses the columns, so a reason is true to the score. Typ
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from hiforest.model.cells import DATE, DURATION
 from hiforest.model.columns import Columns, Table, as_table, row_count
 from hiforest.model.containers import row_slices
-from hiforest.model.typical import Measures, Typical, date_pairs, level_positions, levels, read_measures
+from hiforest.model.typical import Typical, date_pairs, level_positions, levels, read_measures
 from hiforest.wording import count, duration, moment, number, percent, shortened
 
 COMBINATION = "unusual combination"
@@ -21,11 +21,11 @@ MANY_COLUMNS = "many columns at once"
 
 _MOST_NAMED = 3
 _MANY = 6
-_WEEK = 7 * 86_400
 _LEAST_WEIGHT = 0.25  # as a share of the weight of the row's oddest column
 _RARE = 0.02
 _VERY_RARE = 0.001  # below this, the sample behind `Typical` is too small to give a figure
 _LONGEST_VALUE = 60
+_WEEK = 7 * 86_400
 _DIRECTIONS = {DATE: ("too early", "too late"), DURATION: ("too short", "too long")}
 
 
@@ -41,19 +41,20 @@ def reasons(model: Any, table: Table) -> list[str]:
     return diagnose(model, table).reasons.tolist()
 
 
-def diagnose(model: Any, table: Table) -> Findings:
+def diagnose(model: Any, table: Table, worded: bool = True) -> Findings:
+    """Unless `worded`, the reasons are None: writing them takes longer than finding the causes."""
     table = as_table(table)
     found = Findings(np.empty(row_count(table), object), np.empty(row_count(table), object))
     if hasattr(model, "split"):
         for member, indices, rows in model.split(table):
-            found.causes[indices], found.reasons[indices] = diagnose(member, rows)
+            found.causes[indices], found.reasons[indices] = diagnose(member, rows, worded)
         return found
     start = 0
     for rows in row_slices(table, len(model.columns.sources)):
-        end = start + row_count(rows)
-        weights = model.explain(rows)
-        block = _Block(model.columns, model.typical, read_measures(rows, model.columns))
-        found.causes[start:end], found.reasons[start:end] = block.findings(weights)
+        end, block = start + row_count(rows), _Block(model, rows)
+        found.causes[start:end] = block.causes()
+        if worded:
+            found.reasons[start:end] = block.reasons()
         start = end
     return found
 
@@ -72,10 +73,6 @@ def typical_range(columns: Columns, typical: Typical, measure: int) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _kind(columns: Columns, measure: int) -> str:
-    return columns.kinds[measure] if measure < len(columns.kinds) else DURATION
-
-
 def speller(columns: Columns, typical: Typical, measure: int, typed: bool) -> Callable[[float], str]:
     """How to write a measure's values: a `typed` cell in full, and a summary only as finely as needed."""
     kind, width = _kind(columns, measure), float(typical.high[measure]) - float(typical.low[measure])
@@ -87,96 +84,97 @@ def speller(columns: Columns, typical: Typical, measure: int, typed: bool) -> Ca
     return partial(number, decimals=decimals, typed=typed)
 
 
+def _kind(columns: Columns, measure: int) -> str:
+    return columns.kinds[measure] if measure < len(columns.kinds) else DURATION
+
+
 class _Block:
-    """Rows of one table, worded a measure at a time."""
+    """Some rows, and the measures to name for each."""
 
-    def __init__(self, columns: Columns, typical: Typical, measures: Measures) -> None:
-        known = levels(columns)
-        if len(typical.low) != len(measures.values) or len(typical.level_shares) != sum(
-            map(len, known.values())
-        ):
+    def __init__(self, model: Any, rows: Table) -> None:
+        weights = model.explain(rows)
+        self.columns, self.typical = model.columns, model.typical
+        self.values, self.names = read_measures(rows, self.columns)
+        known, shares = levels(self.columns), self.typical.level_shares
+        if len(self.typical.low) != len(self.values) or len(shares) != sum(map(len, known.values())):
             raise ValueError("The model's typical values do not match its columns.")
-        self.columns, self.typical = columns, typical
-        self.values, self.names = measures
         self.name_shares, self.rare_below = {}, {}
-        start = 0
         for index, column_levels in known.items():
-            shares = np.append(typical.level_shares[start : start + len(column_levels)], 0.0)
-            self.name_shares[index] = shares[level_positions(self.names[index], column_levels)]
+            own, shares = np.append(shares[: len(column_levels)], 0.0), shares[len(column_levels) :]
+            self.name_shares[index] = own[level_positions(self.names[index], column_levels)]
             # Among hundreds of values, every one has a small share.
-            self.rare_below[index] = min(_RARE, shares.max() / 10)
-            start += len(column_levels)
+            self.rare_below[index] = min(_RARE, own.max() / 10)
+        self.amounts, self.chosen = self._choose(weights)
 
-    def findings(self, column_weights: np.ndarray) -> Findings:
-        pairs = date_pairs(self.columns)
+    def _choose(self, column_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, how many weighty measures are unusual alone, and the measures to name (-1: none)."""
+        width, every_row = column_weights.shape[1], np.arange(len(column_weights))
         # The time between two dates comes before the dates themselves.
-        weights = np.hstack([column_weights, column_weights[:, pairs].sum(axis=2)])
-        telling = weights >= _LEAST_WEIGHT * column_weights.max(axis=1, keepdims=True)
-        standing_out = telling & self._unusual().T
+        weights = np.hstack([column_weights, column_weights[:, date_pairs(self.columns)].sum(axis=2)])
+        least = _LEAST_WEIGHT * column_weights.max(axis=1)
+        standing_out = (weights >= least[:, None]) & self._unusual().T
         amounts = standing_out.sum(axis=1)
         combined = amounts == 0
-        telling[:, column_weights.shape[1] :] = False
-        candidates = np.where(np.where(combined[:, None], telling, standing_out), weights, -1.0)
-
-        causes = np.full(len(weights), COMBINATION, object)
-        texts = np.where(combined, f"{COMBINATION}: ", "").astype(object)
-        every_row = np.arange(len(weights))
+        standing_out[combined, :width] = True
+        weights[~standing_out] = -1
+        chosen = np.empty((len(weights), _MOST_NAMED), np.intp)
         for place in range(_MOST_NAMED):
-            chosen = candidates.argmax(axis=1)
+            best = weights.argmax(axis=1)
             # A combination needs a second column, however little that one weighs.
-            named = candidates[every_row, chosen] >= 0
-            candidates[every_row, chosen] = -2.0
-            if place == 1 and column_weights.shape[1] > 1:
-                alone = combined & ~named
-                chosen[alone] = np.argsort(-column_weights[alone], axis=1, kind="stable")[:, 1]
-                named |= alone
-            for measure in np.unique(chosen[named]).tolist():
-                here = named & (chosen == measure)
-                single, together = np.flatnonzero(here & ~combined), np.flatnonzero(here & combined)
-                texts[single] += ("; " if place else "") + self._clauses(measure, single, judged=True)
-                texts[together] += (", " if place else "") + self._clauses(measure, together, judged=False)
-                if place == 0:
-                    causes[single] = self._causes(measure, single)
-        for amount in np.unique(amounts[amounts > _MOST_NAMED]).tolist():
-            texts[amounts == amount] += f"; and {count(amount - _MOST_NAMED, 'more column')}"
-        causes[amounts >= _MANY] = MANY_COLUMNS
-        return Findings(causes, texts)
+            chosen[:, place] = np.where(weights[every_row, best] >= (least if place > 1 else 0), best, -1)
+            weights[every_row, best] = -1
+        return amounts, chosen
 
     def _unusual(self) -> np.ndarray:
         """Measures x rows: whether the value is unusual by itself."""
         unusual = (self.values < self.typical.floor[:, None]) | (self.values > self.typical.ceiling[:, None])
-        absent = np.isnan(self.values)
         for index, shares in self.name_shares.items():
-            unusual[index] = (
-                shares[np.nan_to_num(self.values[index]).astype(np.intp)] < self.rare_below[index]
-            )
-        return np.where(absent, self.typical.missing[:, None] < _RARE, unusual)
+            positions = np.nan_to_num(self.values[index]).astype(np.intp)
+            unusual[index] = shares[positions] < self.rare_below[index]
+        return np.where(np.isnan(self.values), self.typical.missing[:, None] < _RARE, unusual)
 
-    def _clauses(self, measure: int, rows: np.ndarray, judged: bool) -> np.ndarray:
-        """Each row's value of the measure; if `judged`, with what is typical."""
-        name = measure_name(self.columns, measure)
-        distinct, positions = np.unique(self.values[measure, rows], return_inverse=True)
-        present = distinct[~np.isnan(distinct)].tolist()
-        if measure in self.names:
-            clauses = [f"{name} {self._category(measure, int(value), judged)}" for value in present]
-        else:
-            spell = speller(self.columns, self.typical, measure, typed=True)
-            ending = f", typical {typical_range(self.columns, self.typical, measure)}" if judged else ""
-            clauses = [f"{name} {spell(value)}{ending}" for value in present]
-        return np.array([*clauses, f"{name} missing"], object)[positions]
+    def causes(self) -> np.ndarray:
+        first = self.chosen[:, 0]
+        values = self.values[first, np.arange(len(first))]
+        sides = np.where(np.isnan(values), 2, values > self.typical.high[first])
+        distinct, positions = np.unique(3 * first + sides, return_inverse=True)
+        causes = np.array([self._cause(*divmod(code, 3)) for code in distinct.tolist()], object)[positions]
+        causes[self.amounts == 0] = COMBINATION
+        causes[self.amounts >= _MANY] = MANY_COLUMNS
+        return causes
 
-    def _category(self, column: int, position: int, judged: bool) -> str:
-        value, share = (
-            shortened(self.names[column][position], _LONGEST_VALUE),
-            self.name_shares[column][position],
-        )
-        rarity = ", very rare" if share < _VERY_RARE else f", rare ({percent(round(share, 3))} of rows)"
-        return f"'{value}'{rarity if judged else ''}"
-
-    def _causes(self, measure: int, rows: np.ndarray) -> np.ndarray:
-        name, values = measure_name(self.columns, measure), self.values[measure, rows]
+    def _cause(self, measure: int, side: int) -> str:
         words = _DIRECTIONS.get(_kind(self.columns, measure), ("too low", "too high"))
         if measure in self.names:
-            words = ("has a rare value",) * 2
-        causes = np.array([f"{name} {word}" for word in (*words, "missing")], object)
-        return causes[np.where(np.isnan(values), 2, values > self.typical.high[measure])]
+            words = ("has a rare value", "has a rare value")
+        return f"{measure_name(self.columns, measure)} {(*words, 'missing')[side]}"
+
+    def reasons(self) -> list[str]:
+        writer, texts = cache(self._clause_writer), []
+        values = np.take_along_axis(self.values.T, self.chosen, axis=1)
+        for amount, measures, cells in zip(
+            self.amounts.tolist(), self.chosen.tolist(), values.tolist(), strict=True
+        ):
+            clauses = [
+                writer(measure, amount > 0)(cells[place])
+                for place, measure in enumerate(measures)
+                if measure >= 0
+            ]
+            if amount > _MOST_NAMED:
+                clauses.append(f"and {count(amount - _MOST_NAMED, 'more column')}")
+            texts.append("; ".join(clauses) if amount else f"{COMBINATION}: {', '.join(clauses)}")
+        return texts
+
+    def _clause_writer(self, measure: int, judged: bool) -> Callable[[float], str]:
+        """A function that names the measure with a value; if `judged`, also with what is typical."""
+        name, ending = measure_name(self.columns, measure), ""
+        spell: Callable[[float], str] = partial(self._category, measure, judged)
+        if measure not in self.names:
+            spell = speller(self.columns, self.typical, measure, typed=True)
+            ending = f", typical {typical_range(self.columns, self.typical, measure)}" if judged else ""
+        return lambda value: f"{name} missing" if math.isnan(value) else f"{name} {spell(value)}{ending}"
+
+    def _category(self, column: int, judged: bool, position: float) -> str:
+        share = self.name_shares[column][int(position)]
+        rarity = ", very rare" if share < _VERY_RARE else f", rare ({percent(round(share, 3))} of rows)"
+        return f"'{shortened(self.names[column][int(position)], _LONGEST_VALUE)}'{rarity if judged else ''}"

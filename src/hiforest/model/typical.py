@@ -37,7 +37,7 @@ class Typical(NamedTuple):
 class Measures(NamedTuple):
     """Dates are in seconds since 1970, and a category is a position in its column's `names`."""
 
-    values: np.ndarray  # measures x rows, NaN where missing
+    values: np.ndarray  # measures x rows, NaN where missing; may be the table itself, so read only
     names: dict[int, list[str]]  # for each category and flag column
 
 
@@ -59,7 +59,7 @@ def levels(columns: Columns) -> dict[int, tuple[str, ...]]:
 def read_measures(table: Table, columns: Columns) -> Measures:
     names = {index: list(FLAG_LEVELS) for index, kind in enumerate(columns.kinds) if kind == FLAG}
     if columns.direct and (matrix := as_matrix(table)) is not None:
-        values = matrix.T.astype(np.float64, order="C")
+        values = matrix.T.astype(np.float64, copy=bool(names))
     else:
         pairs = date_pairs(columns)
         values = np.full((len(columns.names) + len(pairs), row_count(table)), np.nan)
@@ -114,6 +114,7 @@ def level_positions(names: list[str], known: tuple[str, ...]) -> np.ndarray:
 
 def finite_quantiles(values: np.ndarray, quantiles: list[float]) -> np.ndarray:
     """Quantiles x measures. Each is a value that some row holds, and 0 where none holds any."""
+    values = np.ascontiguousarray(values)
     finite = np.isfinite(values)
     if not finite.any():
         return np.zeros((len(quantiles), len(values)))

@@ -8,6 +8,7 @@ from hiforest.analysis.features import features
 from hiforest.model.cells import codes
 from hiforest.model.columns import Columns, Table, take_rows
 from hiforest.model.containers import arrow_columns, column_names
+from hiforest.model.reasons import reasons
 
 TOP_ROWS = 50
 
@@ -75,25 +76,23 @@ class PointSample:
 
 class Evidence:
     def __init__(self, model: Any) -> None:
-        self.threshold = model.threshold
+        self.model, self.threshold = model, model.threshold
         self.histogram = ScoreHistogram(model.calibration)
         self.kept = PointSample(model.columns, _KEPT_POINTS)
         self.flagged = PointSample(model.columns, _FLAGGED_POINTS)
         self.top: list[TopRow] = []
 
-    def add(
-        self, table: Table, scores: np.ndarray, reasons: np.ndarray, left_out: Table | None, first_row: int
-    ) -> None:
-        """`reasons` has an entry for each flagged row."""
+    def add(self, table: Table, scores: np.ndarray, left_out: Table | None, first_row: int) -> None:
         flagged = scores > self.threshold
         positions = np.flatnonzero(flagged)
         self.histogram.add(scores, flagged)
         self.kept.add(table, np.flatnonzero(~flagged))
         self.flagged.add(table, positions)
-        best = np.argsort(-scores[positions], kind="stable")[:TOP_ROWS]
-        rows = positions[best]
-        cells = _cells(left_out, rows)
-        self.top += map(TopRow, (first_row + 1 + rows).tolist(), scores[rows].tolist(), reasons[best], cells)
+        if len(self.top) == TOP_ROWS:
+            positions = positions[scores[positions] > self.top[-1].score]
+        rows = positions[np.argsort(-scores[positions], kind="stable")[:TOP_ROWS]]
+        why, cells = reasons(self.model, take_rows(table, rows)), _cells(left_out, rows)
+        self.top += map(TopRow, (first_row + 1 + rows).tolist(), scores[rows].tolist(), why, cells)
         self.top = sorted(self.top, key=lambda top: (-top.score, top.row))[:TOP_ROWS]
 
 

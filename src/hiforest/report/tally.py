@@ -8,7 +8,7 @@ import numpy as np
 from hiforest.model.cells import CATEGORY, FLAG, NUMBER, codes
 from hiforest.model.columns import Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns, column_names, row_slices
-from hiforest.model.reasons import diagnose
+from hiforest.model.reasons import diagnose, reasons
 from hiforest.model.typical import read_measures
 from hiforest.report.evidence import Evidence
 from hiforest.wording import count, percent, shortened
@@ -60,16 +60,19 @@ class Tally:
         self._numeric = [index for index, kind in enumerate(model.columns.kinds) if kind == NUMBER]
         self._sums = np.zeros((4, len(self._numeric)))
 
-    def add(self, table: Table, scores: np.ndarray, left_out: Table | None = None) -> list[str]:
-        """Count the next rows, and give the reason of each flagged one.
+    def add(
+        self, table: Table, scores: np.ndarray, left_out: Table | None = None, worded: bool = False
+    ) -> list[str]:
+        """Count the next rows. If `worded`, give the reason of each flagged one.
 
         `left_out` holds the same rows' columns that the model does not see, such as a class or an ID.
         """
         table = as_table(table)
         flagged = scores > self.model.threshold
         positions = np.flatnonzero(flagged)
-        causes, reasons = diagnose(self.model, take_rows(table, positions))
-        self._add_causes(causes, reasons, scores[positions])
+        outliers = take_rows(table, positions)
+        found = diagnose(self.model, outliers, worded)
+        self._add_causes(outliers, found.causes.tolist(), scores[positions])
         start = 0
         for rows in row_slices(table, len(self.model.columns.sources)):
             self._add_columns(rows, flagged[start : start + row_count(rows)])
@@ -77,10 +80,10 @@ class Tally:
         if left_out is not None:
             self._add_left_out(left_out, flagged)
         if self.evidence:
-            self.evidence.add(table, scores, reasons, left_out, first_row=self.rows)
+            self.evidence.add(table, scores, left_out, first_row=self.rows)
         self.rows += len(scores)
         self.flagged += len(positions)
-        return reasons.tolist()
+        return found.reasons.tolist() if worded else []
 
     def causes(self) -> list[Cause]:
         """The outliers grouped by reason, largest group first."""
@@ -123,22 +126,25 @@ class Tally:
             lines.append(f"The same holds for {count(more, 'smaller group')}.")
         return lines
 
-    def _add_causes(self, causes: np.ndarray, reasons: np.ndarray, scores: np.ndarray) -> None:
-        order = np.argsort(-scores, kind="stable")[::-1]
-        self._cause_rows.update(causes.tolist())
-        for cause, row in dict(zip(causes[order].tolist(), order.tolist(), strict=True)).items():
-            if cause not in self._examples or scores[row] > self._examples[cause][0]:
-                self._examples[cause] = (scores[row], reasons[row])
+    def _add_causes(self, outliers: Table, causes: list[str], scores: np.ndarray) -> None:
+        self._cause_rows.update(causes)
+        strongest = {causes[row]: row for row in np.argsort(-scores, kind="stable")[::-1].tolist()}
+        records = [
+            row
+            for cause, row in strongest.items()
+            if cause not in self._examples or scores[row] > self._examples[cause][0]
+        ]
+        for row, reason in zip(records, reasons(self.model, take_rows(outliers, records)), strict=True):
+            self._examples[causes[row]] = (scores[row], reason)
 
     def _add_columns(self, table: Table, flagged: np.ndarray) -> None:
         columns = self.model.columns
         values, names = read_measures(table, columns)
-        removed = np.flatnonzero(flagged)
-        for place, index in enumerate(self._numeric):
+        numeric = values if len(self._numeric) == len(values) else values[self._numeric]
+        with np.errstate(over="ignore", invalid="ignore"):
             # Summed apart: one huge outlier would swallow the kept rows' digits.
-            self._sums[2:, place] += _finite_sums(values[index, removed])
-            values[index, removed] = 0
-            self._sums[:2, place] += _finite_sums(values[index])
+            self._sums[:2] += _finite_sums(numeric, (~flagged).astype(np.float64))
+            self._sums[2:] += _finite_sums(numeric[:, flagged], np.ones(np.count_nonzero(flagged)))
         for index, kind in enumerate(columns.kinds):
             if kind in (CATEGORY, FLAG):
                 positions = np.nan_to_num(values[index], nan=len(names[index])).astype(np.intp)
@@ -163,11 +169,14 @@ class Tally:
                 counts[1] += name_removed
 
 
-def _finite_sums(values: np.ndarray) -> tuple[float, float]:
-    """The sum of the finite values, and of their sizes."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        size = np.abs(values).sum()
-        if not np.isfinite(size):
-            values = values[np.isfinite(values)]
-            size = np.abs(values).sum()
-        return values.sum(), size
+def _finite_sums(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row of `values`, the weighted sum of its finite cells, and that of their sizes."""
+
+    def sums(cells: np.ndarray) -> np.ndarray:
+        return np.array([np.einsum("ij,j->i", part, weights) for part in (cells, np.abs(cells))])
+
+    found = sums(values)
+    if (gappy := ~np.isfinite(found[1])).any():
+        cells = values[gappy]
+        found[:, gappy] = sums(np.where(np.isfinite(cells), cells, 0.0))
+    return found
