@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from hiforest.estimators.per_row import keep_rows
 from hiforest.forest.threads import thread_count
 from hiforest.model.containers import Table, as_table
+from hiforest.model.reasons import reasons
 from hiforest.model.settings import Settings
 from hiforest.model.storage import FilePath, save_model
 
@@ -83,6 +84,10 @@ class Forest(OutlierMixin, BaseEstimator):
             Rows sum to 1. The columns are those of `X`, whatever features were made of them.
         """
         return self._model().explain(as_table(X))
+
+    def reasons(self, X: Table) -> list[str]:
+        """What is oddest about each row, in words such as "fare 450, typical 5 to 38", in a list."""
+        return reasons(self._model(), as_table(X))
 
     def fit_resample(self, X: Table, y: Any = None, **fit_params: Any) -> tuple[Table, Any]:
         """Fit, and return the data without its outliers.
