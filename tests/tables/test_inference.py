@@ -141,7 +141,7 @@ def test_a_new_file_is_read_as_at_fit(tmp_path):
     assert matched("day,code,x\n2024-02-01,2.0,1234.0\n2024-02-01,7,-999\n").values.to_pydict() == expected
     with pytest.raises(ValueError, match="columns that the table lacks: day, code"):
         matched("x\n1\n")
-    with pytest.raises(ValueError, match="'x' was a number.* at fit, but here holds cells such as 'low'"):
+    with pytest.raises(ValueError, match=r"'x' was a number.* at fit, but here holds cells such as 'low'"):
         matched("day,code,x\n2024-02-01,2,low\n2024-02-01,7,high\n")
 
 

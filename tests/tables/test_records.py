@@ -41,7 +41,7 @@ def test_an_endless_row_is_refused(monkeypatch):
 
 
 def test_the_line_that_is_not_utf8_is_named():
-    with pytest.raises(ValueError, match="line 3 is not UTF-8.*--encoding"):
+    with pytest.raises(ValueError, match=r"line 3 is not UTF-8.*--encoding"):
         split(b"a\n\xc3\xa9\n\xe9\n")
 
 

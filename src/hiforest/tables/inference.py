@@ -64,6 +64,8 @@ def match_readings(
     columns = [match_name(reading.name, names) for reading in fitted]
     if absent := [reading.name for reading, column in zip(fitted, columns, strict=True) if column is None]:
         raise ValueError(f"the model needs columns that the table lacks: {listed(absent)}")
+    if needed := find_names(options.ignore, names, "--ignore").intersection(columns):
+        raise ValueError(f"--ignore: the model needs {listed(sorted(needed))}")
     missing = _missing_words(options.missing, names)
     readings = [
         replace(reading, column=column, missing=tuple(dict.fromkeys(reading.missing + missing[column])))

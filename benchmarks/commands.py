@@ -1,0 +1,187 @@
+"""Time whole `hiforest` commands beside a pandas + scikit-learn script, or beside just reading the input.
+
+python -m benchmarks.commands DATA [--quick] [--megabytes 1000] [--only large]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+# Everything runs in a child, this too: a child's peak memory starts from its parent's.
+MAKE_TABLE = """
+import sys, numpy as np, pyarrow as pa, pyarrow.csv
+path, rows, columns = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+random = np.random.default_rng(0)
+centres = random.normal(0, 3, (5, columns))
+schema = pa.schema({f"f{column}": pa.float64() for column in range(columns)})
+with pyarrow.csv.CSVWriter(path, schema) as writer:
+    for start in range(0, rows, 50_000):
+        count = min(50_000, rows - start)
+        block = centres[random.integers(5, size=count)] + random.normal(size=(count, columns))
+        block[::100] *= 8
+        writer.write(pa.table(list(block.round(6).T.copy()), schema=schema))
+"""
+BYTES_A_CELL = 9.4
+
+PEER_SCRIPT = """
+import sys, pandas as pd
+from sklearn.ensemble import IsolationForest
+table = pd.read_csv(sys.argv[1])
+verdicts = IsolationForest(n_jobs=-1, random_state=0).fit_predict(table.select_dtypes("number"))
+table[verdicts == 1].to_csv(sys.argv[2], index=False)
+"""
+READERS = {
+    "csv": "import pandas; pandas.read_csv({!r})",
+    "csv.gz": "import pandas; pandas.read_csv({!r})",
+    "jsonl": "import pandas; pandas.read_json({!r}, lines=True)",
+    "parquet": "import pandas; pandas.read_parquet({!r})",
+    "npy": "import numpy; numpy.load({!r})",
+    "xlsx": "import pandas; pandas.read_excel({!r}, engine='calamine')",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+class Comparison(NamedTuple):
+    work: str
+    ours: Cost
+    peer: Cost
+
+
+def python(*arguments: object, repeats: int = 1) -> Cost:
+    """The fastest of some runs of a new Python process."""
+    costs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        command = [sys.executable, *map(str, arguments)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
+            errors = child.stderr.read()
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed: {errors}")
+        costs.append(
+            Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+        )
+    return min(costs)
+
+
+def hiforest(*arguments: object, repeats: int = 1) -> Cost:
+    return python("-m", "hiforest", *arguments, repeats=repeats)
+
+
+def make_table(path: Path, rows: int, columns: int = 32) -> Path:
+    python("-c", MAKE_TABLE, path, rows, columns)
+    return path
+
+
+def rows_in(megabytes: float, columns: int = 32) -> int:
+    return int(megabytes * 1e6 / BYTES_A_CELL / columns)
+
+
+def size(path: Path) -> str:
+    return f"{path.stat().st_size / 1e6:,.1f} MB"
+
+
+def beside_script(work: str, source: Path, folder: Path, repeats: int = 1) -> Comparison:
+    out = folder / "out.csv"
+    ours = hiforest("clean", source, "-o", out, repeats=repeats)
+    return Comparison(
+        f"{work} ({size(source)})", ours, python("-c", PEER_SCRIPT, source, out, repeats=repeats)
+    )
+
+
+def small(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
+    """`hiforest clean` on small files, beside a pandas + scikit-learn script"""
+    yield beside_script("1,000 x 32", make_table(folder / "small.csv", 1000), folder, repeats=3)
+    for name in ("tables/taxis.csv", "intrusion/nsl-kdd/KDDTest+.txt"):
+        yield beside_script(Path(name).name, data / name, folder)
+
+
+def large(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
+    """`hiforest clean` on a large CSV, beside a pandas + scikit-learn script"""
+    rows = rows_in(megabytes)
+    yield beside_script(f"{rows:,} x 32", make_table(folder / "large.csv", rows), folder)
+
+
+def shapes(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
+    """`hiforest clean` on other shapes of CSV, beside a pandas + scikit-learn script"""
+    for columns in (2, 2000):
+        rows = rows_in(megabytes / 10, columns)
+        yield beside_script(
+            f"{rows:,} x {columns:,}", make_table(folder / "shape.csv", rows, columns), folder
+        )
+    header, trips = (data / "tables/taxis.csv").read_text().split("\n", 1)
+    with (folder / "shape.csv").open("w") as file:
+        file.writelines([header, "\n", *[trips] * max(int(megabytes * 1e5 / len(trips)), 1)])
+    yield beside_script("taxis.csv repeated: dates and categories", folder / "shape.csv", folder)
+
+
+def formats(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
+    """`hiforest clean` from each format to the same, beside just reading it with pandas or NumPy"""
+    for suffix, reader in READERS.items():
+        rows = rows_in(megabytes / (100 if suffix == "xlsx" else 10))
+        source = folder / f"in.{suffix}"
+        hiforest("clean", make_table(folder / "made.csv", rows), "-o", source, "--contamination", 0)
+        ours = hiforest("clean", source, "-o", folder / f"out.{suffix}")
+        yield Comparison(
+            f"{suffix}, {rows:,} x 32 ({size(source)})", ours, python("-c", reader.format(str(source)))
+        )
+
+
+def commands(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
+    """Each command on a CSV, beside just reading it with pandas"""
+    source, model, out = (
+        make_table(folder / "in.csv", rows_in(megabytes / 10)),
+        folder / "model",
+        folder / "out.csv",
+    )
+    reading = python("-c", READERS["csv"].format(str(source)))
+    for command, *options in (
+        ("fit", "-o", model),
+        ("clean", "-o", out),
+        ("clean", "--contamination", "0.01", "-o", out),
+        ("clean", "--report", folder / "report.html", "-o", out),
+        ("score", "-o", out),
+        ("score", "--model", model, "--alerts", "-o", out),
+        ("cluster", "-o", out),
+    ):
+        shown = " ".join([command, *(option for option in options[:-2] if isinstance(option, str))])
+        yield Comparison(f"`{shown}` ({size(source)})", hiforest(command, source, *options), reading)
+
+
+SECTIONS = {section.__name__: section for section in (small, large, shapes, formats, commands)}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--quick", action="store_true", help="20 MB in place of 1 GB")
+    parser.add_argument(
+        "--megabytes", type=float, help="the large CSV's size; the other files have a tenth of it"
+    )
+    parser.add_argument("--only", choices=SECTIONS, action="append")
+    options = parser.parse_args(arguments)
+    megabytes = options.megabytes or (20 if options.quick else 1000)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        hiforest("clean", make_table(folder / "warm-up.csv", 5000), "-o", folder / "out.csv")
+        for section in map(SECTIONS.get, options.only or SECTIONS):
+            print(f"\n### {section.__doc__}\n")
+            print("| work | seconds | peak MB | peer's seconds | peer's peak MB | peer's time over ours |")
+            print("|---|--:|--:|--:|--:|--:|")
+            for work, ours, peer in section(folder, options.data, megabytes):
+                costs = " | ".join(f"{cost.seconds:.2f} | {cost.megabytes:,.0f}" for cost in (ours, peer))
+                print(f"| {work} | {costs} | {peer.seconds / ours.seconds:.1f}x |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
