@@ -20,8 +20,8 @@ def fit(
 
     \b
     Examples:
-      hiforest fit trips.csv -o trips.hif
-      hiforest fit flows.csv -o normal.hif --novelty --by service --label attack
+      hiforest fit trips.csv -o trips.model
+      hiforest fit flows.csv -o normal.model --novelty --by service --label attack
     """
     from hiforest.cli.job import open_job
     from hiforest.cli.summary import reading_summary, say_reading, say_written

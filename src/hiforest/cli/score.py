@@ -44,8 +44,8 @@ def score(
     \b
     Examples:
       hiforest score trips.csv -o scored.csv
-      hiforest score today.csv --model normal.hif --false-alarm-rate 0.001 --alerts -o alerts.csv
-      tail -f conn.log | hiforest flows - | hiforest score - --model normal.hif --alerts
+      hiforest score today.csv --model normal.model --false-alarm-rate 0.001 --alerts -o alerts.csv
+      tail -f conn.log | hiforest flows - | hiforest score - --model normal.model --alerts
     """
     import numpy as np
     import pyarrow as pa
