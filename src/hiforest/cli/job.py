@@ -42,9 +42,9 @@ class Job(SampledTable):
         if fitting.share is not None and self.row_count and not sampled_all:
             self._meet_share(fitting.share)
 
-    def scored(self) -> Iterator[tuple[Batch, np.ndarray]]:
+    def scored(self, bar: bool = True) -> Iterator[tuple[Batch, np.ndarray]]:
         """Every batch in order, with its rows' scores."""
-        return self.each(self._score, "Scoring")
+        return self.each(self._score, "Scoring", bar)
 
     def with_known(self, batch: Batch, scores: np.ndarray) -> np.ndarray:
         """The scores, with those of labelled anomalies raised past the threshold."""
@@ -120,8 +120,9 @@ def _refuse_fit_options(*groups: ReadOptions | FitOptions) -> None:
 def _readings_of(model: Any) -> list[Reading]:
     """For a model fitted in Python, whose file says what each column held but not how it was spelled."""
     kinds = {"duration": "number", "empty": "category"}
+    levels = (categories.levels for categories in model.columns.categories)
     return [
-        Reading(name, name, kinds.get(kind, kind))
+        Reading(name, name, kinds.get(kind, kind), categories=next(levels) if kind == "category" else ())
         for name, kind in zip(model.columns.names, model.columns.kinds, strict=True)
     ]
 

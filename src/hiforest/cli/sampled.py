@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 
 _SAMPLE_CELLS = 1 << 23
 _LEAST_SAMPLE_ROWS = 4096
+_GROUPS_IN_FULL = 8  # with --by, this many equal groups each get a whole sample
 _MOST_THREADS = 8  # each holds a block of the file, and more would only wait for the disk
 
 
@@ -75,7 +76,8 @@ class SampledTable:
         self._anomalies = anomalies.read_as(self.readings)
 
     def _read_through(self) -> tuple[Batch, Batch, Batch]:
-        size = min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
+        wanted = SAMPLE_ROWS * (_GROUPS_IN_FULL if self.by else 1)
+        size = min(wanted, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
         every, unlabelled, known = (Reservoir(self.table, size, self.fitting.seed) for _ in range(3))
         with progress("Reading") as advance:
             for batch in read_batches(self.table):
@@ -105,7 +107,9 @@ class SampledTable:
         """The whole table in memory."""
         return join_batches(self.table, list(self.batches())).read_as(self.readings)
 
-    def each(self, work: Callable[[Batch], Result], what: str) -> Iterator[tuple[Batch, Result]]:
+    def each(
+        self, work: Callable[[Batch], Result], what: str, bar: bool = True
+    ) -> Iterator[tuple[Batch, Result]]:
         """Every batch in order, with the result of `work`, which runs on several batches at once."""
         self.unread.clear()
         if self.table.live:
@@ -113,7 +117,7 @@ class SampledTable:
             return
         threads = min(self.threads, _MOST_THREADS)
         running: deque[tuple[Batch, Future[Result]]] = deque()
-        with ThreadPoolExecutor(threads) as pool, progress(what, self.row_count) as advance:
+        with ThreadPoolExecutor(threads) as pool, progress(what, self.row_count, bar) as advance:
             batches = self.batches()
             while True:
                 for batch in itertools.islice(batches, threads + 1 - len(running)):
@@ -144,8 +148,11 @@ class SampledTable:
                     f"--label marks every row as an anomaly, such as {kinds[0]!r}; say which are --normal"
                 )
             labels = {"anomalies": anomalies.values, "kinds": kinds.tolist()}
+        values = unlabelled.values
+        if not self.unread:
+            self._counted(unlabelled, None)
         if not self.by:
-            return fit_model(unlabelled.values, self.fitting.settings(), threads=self.threads, **labels)
+            return fit_model(values, self.fitting.settings(), threads=self.threads, **labels)
         from hiforest.model.groups import fit_grouped
 
         return fit_grouped(

@@ -1,5 +1,6 @@
 """`hiforest score`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,6 +55,7 @@ def score(
     from hiforest.cli.summary import check_json, say_written, summarise, write_report
     from hiforest.model.columns import take_rows
     from hiforest.report.tally import Tally
+    from hiforest.tables.opening import STANDARD_STREAM
     from hiforest.tables.outputs import Outputs
 
     check_json(as_json, output, outliers)
@@ -78,7 +80,7 @@ def score(
                 outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path
             ]
             tally = Tally(job.model, for_report=report is not None, label=job.label)
-            for batch, scores in job.scored():
+            for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
                 flagged = scores > job.model.threshold
                 reasons = np.full(len(batch), None)
                 reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)

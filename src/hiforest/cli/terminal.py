@@ -4,14 +4,16 @@ import json
 import math
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from hiforest.wording import printable
 
 __all__ = ["printable", "progress", "say", "show_json", "show_table", "warn"]
 
+_QUICK_SECONDS = 0.5
 _FIGURE = re.compile(r"(?:under |over )?[-+\d.,%e]*|nan|inf")
 
 
@@ -45,29 +47,37 @@ def show_json(summary: Any) -> None:
 
 
 @contextmanager
-def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar by some rows. The bar shows only on a terminal, and then goes."""
-    if not sys.stderr.isatty():
-        yield lambda rows: None
-        return
+def progress(what: str, total: int | None = None, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that counts rows done. On a terminal, a bar shows while work that takes long lasts."""
+    due = time.monotonic() + _QUICK_SECONDS if shown and sys.stderr.isatty() else math.inf
+    done, bar = 0, None
+
+    def advance(rows: int) -> None:
+        nonlocal done, bar
+        done += rows
+        if bar is None and time.monotonic() > due:
+            bar = stack.enter_context(_new_bar())
+            bar.add_task(printable(what), total=total)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield advance
+
+
+def _new_bar() -> Any:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    columns: list[Any] = [
+    return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         "{task.completed:,.0f} rows",
-    ]
-    with Progress(
-        *columns,
         TimeRemainingColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        redirect_stderr=False,
-    ) as bar:
-        task = bar.add_task(printable(what), total=total)
-        yield lambda rows: bar.advance(task, rows)
+    )
 
 
 def _finite(value: Any) -> Any:

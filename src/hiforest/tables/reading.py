@@ -53,6 +53,8 @@ class Reading:
     def parse(self, cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
         """The values, and the cells that are neither a value nor a way to say "missing"."""
         cells = plain_array(cells)
+        if self.kind == "category":
+            return parse_categories(cells, self.categories, self.missing), _NO_CELLS
         values, unread = self._typed(cells), _NO_CELLS
         if values is None:
             text = tidy(cells, self.missing)
@@ -92,9 +94,7 @@ class Reading:
                 return parse_clock_times(text)
             case "date":
                 return parse_dates(text, self.date_order)
-            case "flag":
-                return parse_flags(text)
-        return parse_categories(text, pa.array(self.categories, pa.string()))
+        return parse_flags(text)
 
 
 _NO_CELLS = pa.array([], pa.string())

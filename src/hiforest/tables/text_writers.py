@@ -12,6 +12,7 @@ from hiforest.tables.batch import Batch
 from hiforest.tables.cell_text import csv_cells, json_cells
 from hiforest.tables.delimited import DelimitedFile
 from hiforest.tables.json_lines import JsonLinesFile
+from hiforest.tables.layout import split_cells
 from hiforest.tables.records import joined_bytes
 from hiforest.tables.table_file import TableFile
 from hiforest.tables.writer import TableWriter
@@ -36,13 +37,16 @@ class DelimitedWriter(TableWriter):
         if text and not added and (self._copying or not text.layout.header_text):
             self._put(text.layout.header_text.encode())
         else:
-            own = len(source.names)
-            names = pa.array(self.header())
-            cells = [
-                csv_cells(names[:own], separator, defuse=not text),
-                csv_cells(names[own:], separator, True),
-            ]
-            self._put((separator.join(pa.concat_arrays(cells).to_pylist()) + self._newline).encode())
+            self._put((separator.join(self._header_cells(text)) + self._newline).encode())
+
+    def _header_cells(self, text: DelimitedFile | None) -> list[str]:
+        names, own = pa.array(self.header()), len(self.source.names)
+        ours = csv_cells(names[own:], self._separator, defuse=True).to_pylist()
+        if text and self._copying:
+            typed = text.layout.header_text.rstrip("\r\n")
+            if len(split_cells([typed], self._separator)[0][0]) == own:
+                return [typed, *ours]
+        return [*csv_cells(names[:own], self._separator, defuse=not text).to_pylist(), *ours]
 
     def _write(self, rows: Batch, added: list[pa.Array]) -> None:
         if self._copying and not added:

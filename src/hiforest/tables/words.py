@@ -42,13 +42,17 @@ def learn_categories(text: pa.Array) -> tuple[str, ...]:
     return tuple(words.filter(pc.or_(is_first, pc.greater_equal(counts, _OWN_SPELLING_COUNT))).to_pylist())
 
 
-def parse_categories(text: pa.Array, categories: pa.Array) -> pa.Array:
-    """Respell each cell as the category that it means; one that means none stays as it is."""
-    place = pc.index_in(text, categories)
-    if place.null_count == text.null_count:
-        return text
-    place = pc.coalesce(place, pc.index_in(folded(text), folded(categories)))
-    return pc.coalesce(categories.take(place), text)
+def parse_categories(cells: pa.Array, categories: Sequence[str], missing: Sequence[str]) -> pa.Array:
+    """Respell each cell as the category that it means; one that means none is only tidied."""
+    known = pa.array([word for word in categories if word not in missing], pa.string())
+    text = cells.cast(pa.string())
+    distinct = pc.dictionary_encode(text)
+    words, tidied = distinct.dictionary, tidy(distinct.dictionary, missing)
+    place = pc.coalesce(pc.index_in(words, known), pc.index_in(tidied, known))
+    if place.null_count > tidied.null_count:
+        place = pc.coalesce(place, pc.index_in(folded(tidied), folded(known)))
+    respelled = pc.coalesce(known.take(place), tidied)
+    return text if respelled.equals(words) else respelled.take(distinct.indices)
 
 
 def folded(text: pa.Array) -> pa.Array:
