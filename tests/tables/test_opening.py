@@ -59,7 +59,7 @@ def test_parquet_types(tmp_path):
             "city": pa.array(VALUES["city"]).dictionary_encode(),
             "x": [Decimal("1.5"), None, Decimal(3)],
             "day": [day.date() for day in DAYS],
-            "ok": VALUES["ok"],
+            "ok": pa.array(["yes", "no", "yes"], pa.string_view()),
             "wait": [timedelta(minutes=1), None, timedelta(0)],
             "at": [time(0, 1), None, time(0)],
         }
@@ -109,6 +109,7 @@ def test_npy_that_is_no_table_or_needs_pickle(tmp_path, array):
     [
         (gzip.compress(CSV.encode())[:-12], "gzip file is damaged"),
         (b"PK\x03\x04 cut off", "xlsx workbook"),
+        (b"\x93NUMPY\x01\x00\x04\x00{(1,", "npy header is damaged"),
         (b"PAR1\x15 cut off", "cannot read"),
         (b"\xd0\xcf\x11\xe0", "xls workbook"),
         ('[{"x": 1}]', "one JSON array"),

@@ -51,7 +51,7 @@ class SampledTable:
             raise ValueError(
                 f"--label: the model would see column {self.label!r}, and a label is never a feature"
             )
-        self.unread: Counter[str] = Counter()  # by column, the cells taken as missing in the last full pass
+        self.unread: Counter[str] = Counter()  # by column, the cells taken as missing in the last pass
         self.unread_examples: dict[str, str] = {}
         self.readings: list[Reading] = []
 
@@ -155,9 +155,7 @@ class SampledTable:
             return fit_model(values, self.fitting.settings(), threads=self.threads, **labels)
         from hiforest.model.groups import fit_grouped
 
-        return fit_grouped(
-            unlabelled.values, self.by, self.fitting.settings(), threads=self.threads, **labels
-        )
+        return fit_grouped(values, self.by, self.fitting.settings(), threads=self.threads, **labels)
 
 
 @contextmanager

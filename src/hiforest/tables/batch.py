@@ -53,7 +53,10 @@ class Batch:
         return self._parsed
 
     def text(self, name: str) -> pa.Array:
-        return plain_array(self.table.cells(self.raw, [name])[0]).cast(pa.string())
+        cells = plain_array(self.table.cells(self.raw, [name])[0])
+        if not kind_of_type(cells.type):
+            raise ValueError(f"column {name!r} holds lists or bytes, which cannot be read as text")
+        return cells.cast(pa.string())
 
     def take(self, rows: np.ndarray) -> "Batch":
         """The rows that a mask or a list of indices picks."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -29,20 +30,32 @@ class ParquetFile(ColumnarFile):
         import pyarrow.parquet
 
         self._path = path
-        super().__init__(pyarrow.parquet.read_schema(path))
+        schema = pyarrow.parquet.read_schema(path)
+        # Arrow cannot pick rows from its view types.
+        plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+        fields = [
+            field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema
+        ]
+        super().__init__(pa.schema(fields, schema.metadata))
 
     def blocks(self) -> Iterator[pa.Table]:
         import pyarrow.parquet
 
-        with pyarrow.parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
-            for batch in file.iter_batches(rows_per_block(len(self.names))):
-                yield pa.Table.from_batches([batch])
+        try:
+            with pyarrow.parquet.ParquetFile(self._path, buffer_size=1 << 16, pre_buffer=False) as file:
+                for batch in file.iter_batches(rows_per_block(len(self.names))):
+                    yield pa.table(batch.columns, schema=self.schema)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise ValueError(f"the Parquet file is damaged: {error}") from None
 
 
 class NpyFile(ColumnarFile):
     def __init__(self, path: Path) -> None:
         self._path = path
-        array = self.mapped()
+        try:
+            array = self.mapped()
+        except (SyntaxError, TokenError):
+            raise ValueError("its npy header is damaged") from None
         if not (array.ndim == 1 or (array.ndim == 2 and not array.dtype.names)) or array.dtype.kind == "c":
             raise ValueError(f"an array of shape {array.shape} and type {array.dtype} is not a table")
         self._row_count = len(array)

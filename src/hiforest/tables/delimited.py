@@ -35,7 +35,9 @@ class DelimitedFile(TableFile):
         self.names = distinct_names(self.header)
         self.notes = list(self.layout.notes)
         self.newline = lines[0][len(lines[0].rstrip(b"\r\n")) :].decode() or "\n"
-        self._data_start = 3 * has_mark + sum(map(len, lines[: self.layout.skipped_lines]))
+        above_data = b"".join(lines[: self.layout.skipped_lines])
+        list(split_records([above_data], self.separator))  # raises if a quote in a title has swallowed rows
+        self._data_start = 3 * has_mark + len(above_data)
         # Arrow's parser knows neither a space before a quote nor runs of spaces as one separator.
         padding = rb"(?m)^ | $|  " if self.separator == " " else re.escape(self.separator.encode()) + rb' +"'
         self._padded = bool(re.search(padding, b"".join(lines[self.layout.skipped_lines :])))

@@ -79,10 +79,13 @@ def _first_table_row(rows: Sequence[Row], filled: Sequence[int], width: int, val
     ] or filled
     for number in wide[:-1]:
         row = rows[number]
-        if sum(map(bool, row)) * 2 > width and _words_in(row, valued) > _values_in(row, valued):
+        wordy = _words_in(row, valued) > _values_in(row, valued) if valued else all(row)
+        if wordy and sum(map(bool, row)) * 2 > width:
             above = [rows[other] for other in wide if other < number]
-            set_apart = number > 0 and not any(rows[number - 1])
-            if set_apart or all(sum(map(bool, other)) <= min(2, width - 1) for other in above):
+            set_apart = number > 0 and not any(rows[number - 1]) and bool(valued)
+            if set_apart or all(
+                sum(map(bool, other)) <= min(2 if valued else 1, width - 1) for other in above
+            ):
                 return number
             break
     return wide[0]
