@@ -9,15 +9,28 @@ if TYPE_CHECKING:
     from hiforest.estimators.hybrid import HybridIsolationForest
     from hiforest.estimators.loading import load
     from hiforest.estimators.plain import IsolationForest
+    from hiforest.flows.reading import flow_features, read_flows, stream_flows
 
-__all__ = ["CleanClustering", "HybridIsolationForest", "IsolationForest", "datasets", "load"]
+__all__ = [
+    "CleanClustering",
+    "HybridIsolationForest",
+    "IsolationForest",
+    "datasets",
+    "flow_features",
+    "load",
+    "read_flows",
+    "stream_flows",
+]
 
 # Names are imported on first use, so that the command line starts without scikit-learn.
 _HOMES = {
     "CleanClustering": "hiforest.estimators.clustering",
     "HybridIsolationForest": "hiforest.estimators.hybrid",
     "IsolationForest": "hiforest.estimators.plain",
+    "flow_features": "hiforest.flows.reading",
     "load": "hiforest.estimators.loading",
+    "read_flows": "hiforest.flows.reading",
+    "stream_flows": "hiforest.flows.reading",
 }
 
 

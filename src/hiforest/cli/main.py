@@ -20,6 +20,7 @@ COMMANDS = (
     "fit",
     "cluster",
     "compare",
+    "flows",
 )
 _WITHOUT_PANDAS = ("clean", "score", "fit", "flows")
 

@@ -120,6 +120,9 @@ FalseAlarmRate = Annotated[
 Seed = Annotated[int, _GROUP_OPTIONS["seed"]]
 Label = Annotated[str | None, _GROUP_OPTIONS["label"]]
 Normal = Annotated[list[str] | None, _GROUP_OPTIONS["normal"]]
+Encoding = Annotated[str, _GROUP_OPTIONS["encoding"]]
+Separator = Annotated[str | None, _GROUP_OPTIONS["separator"]]
+Decimal = Annotated[Literal["point", "comma"] | None, _GROUP_OPTIONS["decimal"]]
 Novelty = Annotated[bool, _GROUP_OPTIONS["novelty"]]
 
 

@@ -73,7 +73,7 @@ class SampledTable:
             )
         self.sample = sample.read_as(self.readings)
         self._unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
-        self._anomalies = anomalies.read_as(self.readings)
+        self.anomalies = anomalies.read_as(self.readings)
 
     def _read_through(self) -> tuple[Batch, Batch, Batch]:
         wanted = SAMPLE_ROWS * (_GROUPS_IN_FULL if self.by else 1)
@@ -136,10 +136,14 @@ class SampledTable:
 
     def fit(self, rows: Batch | None = None) -> Any:
         """A `Model`, or with --by a `GroupedModel`, of the sample or of `rows`, with their labels."""
-        unlabelled, anomalies = self._unlabelled, self._anomalies
+        unlabelled, anomalies = self._unlabelled, self.anomalies
         if rows is not None:
             known = is_known(self.kinds(rows))
             unlabelled, anomalies = rows.take(~known), rows.take(known)
+        return self.fit_rows(unlabelled, anomalies)
+
+    def fit_rows(self, unlabelled: Batch, anomalies: Batch) -> Any:
+        """Only the labels of `anomalies` are looked at."""
         labels: dict[str, Any] = {}
         if len(anomalies):
             kinds = self.kinds(anomalies)

@@ -1,16 +1,18 @@
 """Tell the user how a table was read and what was flagged: in words, as JSON, or as a page."""
 
-import shutil
-import textwrap
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from hiforest.cli.sampled import SampledTable
-from hiforest.cli.terminal import printable, say, show_json, show_table, warn
-from hiforest.report.tally import Tally
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hiforest.cli.terminal import say, say_wrapped, show_json, show_table, warn
 from hiforest.tables.names import listed
 from hiforest.tables.opening import STANDARD_STREAM, source_name
 from hiforest.wording import count, percent, shortened
+
+if TYPE_CHECKING:
+    from hiforest.cli.sampled import SampledTable
+    from hiforest.report.tally import Tally
 
 _CAUSES_SHOWN = 8
 _NAMES_SHOWN = 24
@@ -40,16 +42,12 @@ def say_reading(job: SampledTable, source: Path, rows: int) -> None:
     alike: dict[str, list[str]] = {}
     for reading in sorted(job.readings, key=lambda reading: not reading.used):
         alike.setdefault(reading.describe(), []).append(shortened(reading.column, 40))
-    width = max(shutil.get_terminal_size().columns, 60)
     for description, names in alike.items():
         # Columns that are not plain numbers are the ones to check, so they are all named.
         text = (
             f"{description}: {listed(names, _NAMES_SHOWN if description == 'number' else 10 * _NAMES_SHOWN)}"
         )
-        for line in textwrap.wrap(
-            printable(text), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
-        ):
-            say(line)
+        say_wrapped(text)
     for note in job.table.notes:
         say(f"  {note}")
     for warning in _unread_warnings(job):

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,7 +13,7 @@ from typing import Any
 
 from hiforest.wording import printable
 
-__all__ = ["printable", "progress", "say", "show_json", "show_table", "warn"]
+__all__ = ["printable", "progress", "say", "say_wrapped", "show_json", "show_table", "warn"]
 
 _QUICK_SECONDS = 0.5
 _FIGURE = re.compile(r"(?:under |over )?[-+\d.,%e]*|nan|inf")
@@ -19,6 +21,15 @@ _FIGURE = re.compile(r"(?:under |over )?[-+\d.,%e]*|nan|inf")
 
 def say(text: str = "") -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def say_wrapped(text: str) -> None:
+    """An indented paragraph that fits the terminal."""
+    width = max(shutil.get_terminal_size().columns, 60)
+    for line in textwrap.wrap(
+        printable(text), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+    ):
+        say(line)
 
 
 def warn(text: str) -> None:
