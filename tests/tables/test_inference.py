@@ -68,6 +68,13 @@ def test_kinds_of_text(cells, description):
     assert reading_of("a", cells).describe() == description
 
 
+def test_distinct_measurements_in_a_sample_of_a_huge_table_are_no_row_numbers():
+    amounts = np.random.default_rng(0).integers(10**7, size=20_000)
+    sample = pa.table({"amount": amounts, "sorted": np.sort(amounts**2 // 10**7), "n": np.sort(amounts)})
+    kinds = [reading.kind for reading in infer_readings(sample, 10**7, ReadOptions())]
+    assert kinds == ["number", "number", "unused"]
+
+
 def test_a_stray_word_is_missing_and_counted(tmp_path):
     rows = read(written(tmp_path, "x,y\n1.5,3\nabout 2,1\n3,NA\n"))
     assert rows.values.to_pydict() == {"x": [1.5, None, 3], "y": [3, 1, None]}

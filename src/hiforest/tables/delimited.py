@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -14,7 +15,7 @@ from hiforest.tables.layout import HEAD_LINES, find_layout, split_cells
 from hiforest.tables.names import distinct_names
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading
-from hiforest.tables.records import joined_bytes, split_records
+from hiforest.tables.records import first_bytes, joined_bytes, split_records
 from hiforest.tables.streams import not_utf8
 from hiforest.tables.table_file import TableFile
 
@@ -38,6 +39,10 @@ class DelimitedFile(TableFile):
         above_data = b"".join(lines[: self.layout.skipped_lines])
         list(split_records([above_data], self.separator))  # raises if a quote in a title has swallowed rows
         self._data_start = 3 * has_mark + len(above_data)
+        self._may_begin_other = np.zeros(256, bool)  # by a line's first byte: whether it can be no data row
+        self._may_begin_other[list(f' \t\r\n"#`{self.separator}{self.layout.header_text[:1]}'.encode())] = (
+            True
+        )
         # Arrow's parser knows neither a space before a quote nor runs of spaces as one separator.
         padding = rb"(?m)^ | $|  " if self.separator == " " else re.escape(self.separator.encode()) + rb' +"'
         self._padded = bool(re.search(padding, b"".join(lines[self.layout.skipped_lines :])))
@@ -124,6 +129,8 @@ class DelimitedFile(TableFile):
 
     def _data_rows(self, records: pa.Table) -> pa.Table:
         """Drop empty rows, comments, and the header where files were joined end to end."""
+        if not self._may_begin_other[first_bytes(records["text"])].any():
+            return records
         mark = f"\\x{ord(self.separator):02x}"
         others = {"empty rows": pc.match_substring_regex(records["text"], rf'^(?:[\s{mark}]|"")*$')}
         if len(self.names) > 1:

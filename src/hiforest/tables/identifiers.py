@@ -22,19 +22,28 @@ def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
         return None
     if not (np.isfinite(values).all() and np.array_equal(values, np.round(values))):
         return None
+    distinct = len(np.unique(values))
     if _ID_NAME.search(name):
-        return "codes" if _are_codes(len(np.unique(values)), len(values)) else "ID"
-    if len(np.unique(values[:1024])) < min(len(values), 1024) * 0.99:
+        return "codes" if _are_codes(distinct, len(values)) else "ID"
+    if distinct < len(values) * 0.99:
         return None
-    distinct = len(np.unique(values)) >= len(values) * 0.99
-    if distinct and _ROW_NUMBER_NAME.fullmatch(name):
-        return "row number"
+    return (
+        "row number"
+        if _ROW_NUMBER_NAME.fullmatch(name) or _counts_rows(values, distinct, row_count)
+        else None
+    )
+
+
+def _counts_rows(values: np.ndarray, distinct: int, row_count: int) -> bool:
+    """Whether whole numbers are packed as closely as the rows, and rise evenly or else never repeat."""
+    span = float(values.max()) - float(values.min())
+    if len(values) < _MIN_ROWS or span >= 2 * row_count:
+        return False
     steps = np.diff(values)
-    span = values.max() - values.min()
-    in_order = (steps > 0).all() or (steps < 0).all()
-    # Measurements that were as closely packed would repeat.
-    counts_rows = span < 2 * row_count if in_order or len(values) >= 100 else span < row_count
-    return "row number" if distinct and len(values) >= _MIN_ROWS and counts_rows else None
+    if (steps >= 0).all() or (steps <= 0).all():
+        return bool(np.abs(values - np.linspace(values[0], values[-1], len(values))).max() < 0.2 * span)
+    repeats_by_chance = len(values) ** 2 / (2 * span)
+    return span + 1 == distinct == row_count or repeats_by_chance >= 10 * max(len(values) - distinct, 1)
 
 
 def role_of_text(text: pa.Array) -> str | None:

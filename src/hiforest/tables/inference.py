@@ -18,6 +18,7 @@ from hiforest.tables.words import NO_WORDS, YES_WORDS, learn_categories, tidy
 
 _SCORE_COLUMNS = ("anomaly_score", "is_outlier", "p_value", "reason", "nearest_kind")
 _MANY_VALUES = 20
+_PROBED_CELLS = 4000  # enough to tell a column's kind, where parsing is slow
 
 
 def infer_readings(
@@ -142,14 +143,18 @@ def _infer(reading: Reading, cells: pa.Array, row_count: int) -> Reading:
 
 def _as_values(reading: Reading, text: pa.Array, row_count: int) -> Reading | None:
     """The reading of text that spells numbers, dates or times."""
-    unit = find_unit(text[:: len(text) // 500 + 1])
-    numbers = parse_numbers(text, unit=unit)
+    unit, numbers = "", plain_numbers(text)
+    every_cell = text
+    if numbers is None:
+        text = text[:: len(text) // _PROBED_CELLS + 1]
+        unit = find_unit(text[:: len(text) // 500 + 1])
+        numbers = parse_numbers(text, unit=unit)
     if reading.kind and numbers.null_count == len(numbers):
         example = text[0].as_py()
         raise ValueError(f"--numeric: column {reading.name!r} has no numbers, but cells such as {example!r}")
     if reading.kind or _reads_well(text, numbers):
         role = None if reading.kind or unit else identifiers.role_of_numbers(reading.name, numbers, row_count)
-        return _in_role(replace(reading, kind="number", unit=unit), role, text)
+        return _in_role(replace(reading, kind="number", unit=unit), role, every_cell)
     if _reads_well(text, parse_dates(text, DAY_FIRST)):
         return replace(reading, kind="date")
     return replace(reading, kind="time") if _reads_well(text, parse_clock_times(text)) else None

@@ -3,6 +3,7 @@
 import codecs
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +16,6 @@ from hiforest.tables.records import joined_bytes, split_records
 from hiforest.tables.table_file import TableFile
 
 _AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
-_PLAIN = json.JSONDecoder()
 
 
 class JsonLinesFile(TableFile):
@@ -44,18 +44,15 @@ class JsonLinesFile(TableFile):
 
     def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
         records = _decoded(raw)
-        self._note_late_keys(key for record in records for key in record)
-        columns = {name: [record.get(self._keys[name]) for record in records] for name in names}
-        for name, cells in columns.items():
-            for row, cell in enumerate(cells):
-                if cell is not None and not isinstance(cell, str):
-                    plain = (
-                        cell
-                        if isinstance(cell, bool)
-                        else _decoded(raw[row : row + 1], _PLAIN)[0][self._keys[name]]
-                    )
-                    cells[row] = json.dumps(plain, ensure_ascii=False)
-        return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+        self._note_late_keys(chain.from_iterable(records))
+        columns = {}
+        for name in names:
+            key = self._keys[name]
+            cells = [record.get(key) for record in records]
+            if not set(map(type, cells)) <= {str, type(None)}:
+                cells = [_as_text(cell, raw, row, key) for row, cell in enumerate(cells)]
+            columns[name] = pa.array(cells, pa.string())
+        return pa.table(columns)
 
     def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
         types = {"number": pa.float64(), "flag": pa.bool_()}
@@ -71,6 +68,15 @@ class JsonLinesFile(TableFile):
     def _note_late_keys(self, keys: Iterable[str]) -> None:
         if self.live and (late := set(keys).difference(self.header)):
             self.note(f"The key {min(late)!r} first came after the start; only JSON lines output has it.")
+
+
+def _as_text(cell: Any, raw: pa.Table, row: int, key: str) -> str | None:
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, list | dict):
+        # Decoded again, since the numbers inside it were kept as text.
+        return json.dumps(json.loads(raw["text"][row].as_py())[key], ensure_ascii=False)
+    return cell
 
 
 def _objects(blocks: Iterator[bytes]) -> Iterator[pa.Table]:
@@ -93,7 +99,8 @@ def _parse(raw: pa.Table, schema: pa.Schema | None) -> pa.Table | None:
     try:
         table = pyarrow.json.read_json(
             pa.BufferReader(data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            # Only the search for keys, which has no schema, runs on one block at a time.
+            pyarrow.json.ReadOptions(schema is None, 1 << 19 if schema is None else len(data) + 1),
             pyarrow.json.ParseOptions(schema),
         )
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -101,11 +108,11 @@ def _parse(raw: pa.Table, schema: pa.Schema | None) -> pa.Table | None:
     return table if len(table) == len(raw) else None
 
 
-def _decoded(raw: pa.Table, decoder: json.JSONDecoder = _AS_TYPED) -> list[dict[str, Any]]:
+def _decoded(raw: pa.Table) -> list[dict[str, Any]]:
     records = []
     for text, line in zip(raw["text"].to_pylist(), raw["line"].to_pylist(), strict=True):
         try:
-            record = decoder.decode(text)
+            record = _AS_TYPED.decode(text)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):

@@ -48,6 +48,12 @@ def joined_bytes(text: pa.Array | pa.ChunkedArray) -> pa.Buffer:
     return text.buffers()[2][int(offsets[text.offset]) : int(offsets[text.offset + len(text)])]
 
 
+def first_bytes(text: pa.ChunkedArray) -> np.ndarray:
+    """The first byte of each record in a table from `split_records`."""
+    _, offsets, data = text.chunk(0).buffers()
+    return np.frombuffer(data, np.uint8)[np.frombuffer(offsets, np.int32)[:-1]]
+
+
 def _with_last_line_end(blocks: Iterable[bytes], newline: bytes) -> Iterator[bytes]:
     last = b"\n"
     for block in filter(None, blocks):
