@@ -57,6 +57,7 @@ def test_reads_as_the_clean_file(tmp_path, text):
         ("land,1/22/20,1/23/20\nA,5,1\nB,7,3\n", ("land", "1/22/20", "1/23/20"), 2),
         ("x,y\nA,5,1\nB,7,3\n", ("column_1", "x", "y"), 2),
         ("Toys,\n\ncolour,size\nblue,big\nred,big\n", ("colour", "size"), 2),
+        ("brand,city,x\nShell,Oslo,2\nTotal,Paris,3\n", ("brand", "city", "x"), 2),
         ("x\n1\n2\n", ("x",), 2),
         ("brand,x\nTotal,1\nShell,2\nTotal,3\n", ("brand", "x"), 3),
         ("x,y\nerror,1\n2,3\n4,5\n6,7\n", ("x", "y"), 4),

@@ -93,7 +93,7 @@ def _timestamps(year: np.ndarray, month: np.ndarray, day: np.ndarray, seconds: n
 
 
 def _numbers(part: pa.Array, absent: float) -> np.ndarray:
-    digits = pc.if_else(pc.match_substring_regex(part, r"\d"), part, pa.scalar(None, pa.string()))
+    digits = pc.if_else(pc.match_substring_regex(part, r"\d"), part, None)
     return digits.cast(pa.float64()).fill_null(absent).to_numpy()
 
 

@@ -15,7 +15,7 @@ from hiforest.tables.layout import HEAD_LINES, find_layout, split_cells
 from hiforest.tables.names import distinct_names
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading
-from hiforest.tables.records import first_bytes, joined_bytes, split_records
+from hiforest.tables.records import RECORDS, first_bytes, joined_bytes, split_records
 from hiforest.tables.streams import not_utf8
 from hiforest.tables.table_file import TableFile
 
@@ -71,7 +71,7 @@ class DelimitedFile(TableFile):
                 yield held
 
     def no_rows(self) -> pa.Table:
-        return pa.schema({"text": pa.string(), "line": pa.int64()}).empty_table()
+        return RECORDS.empty_table()
 
     def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
         parsed = self._parse(raw, dict.fromkeys(names, pa.string()))

@@ -31,15 +31,14 @@ def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) 
     valued = [column for column in range(width) if _mostly_values([row[column] for row in body])]
 
     if header_row:
-        if header_row - 1 not in filled:
+        if (header := header_row - 1) not in filled:
             raise ValueError(f"--header-row: row {header_row} is empty or past the end")
-        header: int | None = header_row - 1
     else:
         top = _first_table_row(rows, filled[:_SEARCHED_ROWS], width, valued)
-        header = None if header_row == 0 else _best_header(rows, filled[filled.index(top) :], width, valued)
-        if header is None:
+        best = None if header_row == 0 else _best_header(rows, filled[filled.index(top) :], width, valued)
+        if best is None:
             return Header(None, top)
-    assert header is not None
+        header = best
     below = [number for number in filled if number > header]
     if len(below) > 1 and _is_units(rows[below[0]], rows[below[1]], valued):
         return Header(header, below[0] + 1)
@@ -47,10 +46,11 @@ def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) 
 
 
 def is_total(last_row: Row, rows_above: Sequence[Row]) -> bool:
-    """Whether a table's last row is its totals: it says so, and no row above has that word there."""
+    """Whether a table's last row is its totals: its only word says so, and no row above has it there."""
     column, word = next((column, cell.strip()) for column, cell in enumerate(last_row) if cell.strip())
     above = (row[column].strip() for row in rows_above if column < len(row))
-    return bool(re.fullmatch(TOTAL, word, re.I)) and word not in above
+    alone = not any(_is_word(cell.strip()) for cell in last_row[column + 1 :])
+    return bool(re.fullmatch(TOTAL, word, re.I)) and alone and word not in above
 
 
 def _is_word(cell: str) -> bool:

@@ -12,7 +12,7 @@ import pyarrow.json
 
 from hiforest.tables.names import distinct_names
 from hiforest.tables.reading import Reading
-from hiforest.tables.records import joined_bytes, split_records
+from hiforest.tables.records import RECORDS, joined_bytes, split_records
 from hiforest.tables.table_file import TableFile
 
 _AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -40,7 +40,7 @@ class JsonLinesFile(TableFile):
         return _objects(self._read())
 
     def no_rows(self) -> pa.Table:
-        return pa.schema({"text": pa.string(), "line": pa.int64()}).empty_table()
+        return RECORDS.empty_table()
 
     def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
         records = _decoded(raw)
@@ -56,7 +56,9 @@ class JsonLinesFile(TableFile):
 
     def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
         types = {"number": pa.float64(), "flag": pa.bool_()}
-        used = {self._keys[each.column]: types.get(each.kind, pa.string()) for each in readings if each.used}
+        # Codes may be JSON numbers or strings, so Arrow finds their type.
+        typed = [each for each in readings if each.used and not "".join(each.categories[:1]).isdigit()]
+        used = {self._keys[each.column]: types.get(each.kind, pa.string()) for each in typed}
         names = [reading.column for reading in readings]
         parsed = _parse(raw, pa.schema(used))
         if parsed is None:

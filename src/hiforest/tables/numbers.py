@@ -5,7 +5,6 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NO_TEXT = pa.scalar(None, pa.string())
 _PLAIN = r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))$"
 _MONEY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY"
 _UNIT = (
@@ -43,7 +42,7 @@ def parse_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> pa.Arra
     bare = _bare(text, unit)
     numbers = _parse_with(bare, decimal or ".")
     if numbers.null_count > bare.null_count:
-        others = pc.if_else(numbers.is_null(), bare, _NO_TEXT)
+        others = pc.if_else(numbers.is_null(), bare, None)
         numbers = pc.coalesce(numbers, _parse_with(others, "." if decimal == "," else ","))
     return numbers
 
@@ -96,5 +95,5 @@ def _parse_with(text: pa.Array, decimal: str) -> pa.Array:
     if pc.any(grouped).as_py():
         text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
     if decimal == ",":
-        text = pc.replace_substring(pc.if_else(pc.match_substring(text, "."), _NO_TEXT, text), ",", ".")
-    return pc.if_else(pc.match_substring_regex(text, _PLAIN), text, _NO_TEXT).cast(pa.float64())
+        text = pc.replace_substring(pc.if_else(pc.match_substring(text, "."), None, text), ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64())

@@ -99,7 +99,7 @@ class Outputs:
             return parquet
         if suffix == ".xlsx":
             sheet = SheetWriter(file, source, added, self._open.enter_context(tempfile.TemporaryDirectory()))
-            self._open.callback(lambda: sheet.sheet.row_data_fh.close())
+            self._open.callback(sheet.release)
             return sheet
         if suffix == ".npy":
             return NpyWriter(file, source, added)

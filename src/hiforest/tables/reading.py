@@ -70,7 +70,7 @@ class Reading:
                 .drop_null()
                 .cast(values.type, safe=False)
             )
-            values = pc.if_else(pc.is_in(values, codes), pa.scalar(None, values.type), values)
+            values = pc.if_else(pc.is_in(values, codes), None, values)
         return values, unread
 
     def _typed(self, cells: pa.Array) -> pa.Array | None:

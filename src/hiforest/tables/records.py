@@ -9,6 +9,7 @@ import pyarrow as pa
 from hiforest.tables.streams import not_utf8
 
 MAX_RECORD_BYTES = 64 << 20
+RECORDS = pa.schema({"text": pa.string(), "line": pa.int64()})
 LINE_FEED, RETURN, QUOTE = b'\n\r"'
 
 

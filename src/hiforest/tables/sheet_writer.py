@@ -41,7 +41,7 @@ class SheetWriter(TableWriter):
         # Packed in memory, since XlsxWriter leaves its archive open if the disk fills.
         self._file, self._packed = file, io.BytesIO()
         self._workbook = xlsxwriter.Workbook(self._packed, options)
-        self.sheet = self._workbook.add_worksheet(source.sheet if isinstance(source, SheetFile) else None)
+        self._sheet = self._workbook.add_worksheet(source.sheet if isinstance(source, SheetFile) else None)
         self._formats: dict[str, Any] = {}
         self._row = 0
         if added or any(source.header):
@@ -67,22 +67,26 @@ class SheetWriter(TableWriter):
             raise error.args[0] from None
         self._file.write(self._packed.getvalue())
 
+    def release(self) -> None:
+        """Close the scratch file, which stays open if the workbook is never finished."""
+        self._sheet.row_data_fh.close()
+
     def _write_row(self, cells: Sequence[Any], untyped: int) -> None:
         """The first `untyped` cells came from a text file, where a number is text too."""
         for column, cell in enumerate(cells):
             if cell is None or cell == "":
                 continue
             if isinstance(cell, bool):
-                self.sheet.write_boolean(self._row, column, cell)
+                self._sheet.write_boolean(self._row, column, cell)
             elif (isinstance(cell, float) and math.isfinite(cell)) or (
                 isinstance(cell, int | Decimal) and _fits(str(cell))
             ):
-                self.sheet.write_number(self._row, column, cell)
+                self._sheet.write_number(self._row, column, cell)
             elif type(cell) in _TIME_FORMATS and getattr(cell, "year", 1901) > 1900:
-                self.sheet.write_datetime(self._row, column, cell, self._format(_TIME_FORMATS[type(cell)]))
+                self._sheet.write_datetime(self._row, column, cell, self._format(_TIME_FORMATS[type(cell)]))
             elif column < untyped and (number := _fits(cell)):
                 shown = "0." + "0" * len(number[1]) if number[1] else "0"
-                self.sheet.write_number(self._row, column, float(cell), self._format(shown))
+                self._sheet.write_number(self._row, column, float(cell), self._format(shown))
             else:
                 self._write_text(column, str(cell))
         self._row += 1
@@ -92,9 +96,9 @@ class SheetWriter(TableWriter):
             raise ValueError(f"a sheet's cell holds {MAX_TEXT:,} characters at most; write .csv or .parquet")
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would take this for its own rich-text markup, and write it unescaped.
-            self.sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
         else:
-            self.sheet.write_string(self._row, column, text)
+            self._sheet.write_string(self._row, column, text)
 
     def _format(self, pattern: str) -> Any:
         if pattern not in self._formats:

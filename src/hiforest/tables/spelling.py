@@ -22,17 +22,15 @@ _EVIDENCE_CELLS = 2000
 def settle_spelling(
     readings: Sequence[Reading], cells: pa.Table, options: ReadOptions, separator: str, fitted: bool = False
 ) -> list[Reading]:
-    settled = {reading.name: reading for reading in readings}
-    texts = {
-        reading.name: column
-        for reading in readings
-        if reading.kind in ("number", "date")
-        and kind_of_type((column := plain_array(cells[reading.column])).type) == "text"
-    }
-    for kind, settle in (("number", _settle_decimals), ("date", _settle_date_orders)):
-        columns = [(each, texts[each.name]) for each in readings if each.kind == kind and each.name in texts]
-        settled |= {reading.name: reading for reading in settle(columns, options, separator, fitted)}
-    return list(settled.values())
+    def text_columns(kind: str) -> list[tuple[Reading, pa.Array]]:
+        columns = (
+            (reading, plain_array(cells[reading.column])) for reading in readings if reading.kind == kind
+        )
+        return [(reading, column) for reading, column in columns if kind_of_type(column.type) == "text"]
+
+    numbers = _settle_decimals(text_columns("number"), options, separator, fitted)
+    dates = _settle_date_orders(text_columns("date"), options)
+    return list({reading.name: reading for reading in (*readings, *numbers, *dates)}.values())
 
 
 def _settle_decimals(
@@ -62,13 +60,11 @@ def _settle_decimals(
     return settled
 
 
-def _settle_date_orders(
-    columns: Sequence[tuple[Reading, pa.Array]], options: ReadOptions, separator: str, fitted: bool
-) -> list[Reading]:
+def _settle_date_orders(columns: Sequence[tuple[Reading, pa.Array]], options: ReadOptions) -> list[Reading]:
     shown, unclear = [], []
     for reading, cells in columns:
         text = tidy(cells, reading.missing)
-        text = pc.unique(text.filter(pc.match_substring_regex(text, r"^(?:\pL+,? )?\d\d?\D")))
+        text = pc.unique(text.filter(pc.match_substring_regex(text, r"^(?:[A-Za-z]+,? )?\d\d?\D")))
         day_first, month_first = both_orders(text)
         shown.append(_winner(-day_first.null_count, DAY_FIRST, -month_first.null_count, MONTH_FIRST))
         unclear.append(pc.any(pc.match_substring_regex(text, r"\d[-/ ]\d\d?[-/ ]\d")).as_py())

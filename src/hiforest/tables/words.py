@@ -12,7 +12,6 @@ MISSING_WORDS = frozenset(
 YES_WORDS, NO_WORDS = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
 
 _MISSING = pa.array(sorted(MISSING_WORDS))
-_NO_TEXT = pa.scalar(None, pa.string())
 # A spelling this frequent is meant (mW beside MW); a rarer one is a slip.
 _OWN_SPELLING_COUNT = 10
 
@@ -24,7 +23,7 @@ def tidy(cells: pa.Array, missing: Sequence[str] = ()) -> pa.Array:
         text = pc.utf8_normalize(text, "NFKC")
     text = pc.utf8_trim(text, " \t\r\n\0")
     words = pa.array([*MISSING_WORDS, *(word.lower() for word in missing)]) if missing else _MISSING
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), words), _NO_TEXT, text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), words), None, text)
 
 
 def parse_flags(text: pa.Array) -> pa.Array:
