@@ -67,7 +67,7 @@ def test_a_model_from_python(tmp_path, capsys, as_array):
 
 def test_a_false_alarm_rate_flags_the_rows_with_such_a_p_value(tmp_path, model):
     source, out = write_trips(tmp_path / "in.csv", trip_lines(4000, seed=1)), tmp_path / "out.csv"
-    assert hiforest("score", source, "--model", model, "--false-alarm-rate", 0.05, "-o", out) == 0
+    assert hiforest("score", source, "--model", model, "--false-alarm-rate", "5%", "-o", out) == 0
     flagged = [row["is_outlier"] == "true" for row in records(out)]
     assert flagged == [float(row["p_value"]) <= 0.05 for row in records(out)]
     assert 0.03 < np.mean(flagged) < 0.07

@@ -45,7 +45,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         for name in [arguments[0]] if arguments and arguments[0] in COMMANDS else COMMANDS:
             command = getattr(importlib.import_module(f"hiforest.cli.{name}"), name)
-            app.command(name)(with_groups_expanded(command))
+            app.command(name, short_help=command.__doc__.partition("\n")[0])(with_groups_expanded(command))
         invoke = typer.main.get_command(app).main
         return invoke(list(arguments) or ["--help"], prog_name="hiforest", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):

@@ -112,9 +112,8 @@ FalseAlarmRate = Annotated[
     Option(
         "--false-alarm-rate",
         metavar="SHARE",
-        min=0,
-        max=1,
-        help="The share of normal rows that may be flagged.",
+        parser=lambda text: parse_share(str(text), "it", most=1),
+        help="The share of normal rows that may be flagged, such as 0.001 or 0.1%.",
     ),
 ]
 Seed = Annotated[int, _GROUP_OPTIONS["seed"]]

@@ -68,7 +68,7 @@ def progress(what: str, total: int | None = None, shown: bool = True) -> Iterato
         done += rows
         if bar is None and time.monotonic() > due:
             bar = stack.enter_context(_new_bar())
-            bar.add_task(printable(what), total=total)
+            bar.add_task(printable(what), total=total, completed=done)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
 
