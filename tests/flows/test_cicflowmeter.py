@@ -43,6 +43,12 @@ def test_files_joined_with_their_headers_read_as_one(read):
     assert read(header, REPLY, header, INSTANT).equals(read(header, REPLY, INSTANT))
 
 
+def test_a_file_saved_by_another_tool_reads_the_same(read):
+    lines = [HEADERS["2018"], REPLY.replace(",6,", ",6.0,"), INSTANT]
+    saved = ["Friday", "", *(line.replace(",", ";").replace("260.8", "260,8") for line in lines)]
+    assert read(*saved).equals(read(HEADERS["2018"], REPLY, INSTANT))
+
+
 def test_the_edition_without_addresses_has_no_window(read):
     flows = read(" Destination Port, Flow Duration, Flow IAT Mean, Label", "22,5,1,No Label")
     assert flows.to_pylist() == [

@@ -74,6 +74,7 @@ SAME_LOG = {
     "plain header": tsv([WEB, PROBE]).partition("#fields\t")[2],
     "rotated, with other fields": tsv([WEB]) + "#close\tnow\n" + tsv([dict(reversed(PROBE.items()))]),
     "windows": "\ufeff" + tsv([WEB, PROBE]).replace("\n", "\r\n\r\n"),
+    "spaces at line ends": tsv([WEB, PROBE]).replace("\n", " \n"),
     "no last line end": tsv([WEB, PROBE]).rstrip(),
     "another separator": tsv([WEB, PROBE]).replace("\t", "|").replace("x09", "x7c"),
 }

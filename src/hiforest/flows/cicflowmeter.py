@@ -48,7 +48,7 @@ def cicflowmeter_features(records: Records) -> dict[str, pa.Array]:
     if services:
         features["service"] = pc.coalesce(*services, UNKNOWN_SERVICE)
     if records.has("protocol"):
-        typed = records.column("protocol")
+        typed = pc.replace_substring_regex(records.column("protocol"), r"[.,]0+$", "")
         features["protocol"] = pc.coalesce(translated(typed, _PROTOCOLS), pc.utf8_lower(typed))
     features["duration"] = pc.divide(records.numbers("flow_duration"), 1e6)
     features |= numbers

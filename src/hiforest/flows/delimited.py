@@ -17,7 +17,7 @@ from hiforest.tables.spelling import settle_spelling
 from hiforest.tables.streams import not_utf8
 from hiforest.tables.words import tidy
 
-_HEADER = re.compile(rb"(?i)conn_state|protocolname|flow.iat.mean")
+_HEADER = re.compile(rb"(?i)conn_state(?!.:)|protocolname|flow.iat.mean")
 _ROW_BELOW = re.compile(rb"[\r\n][^\r\n\w]*\w[^\r\n]*+[\r\n]")
 # Dotted addresses would pass for numbers with thousands marks.
 _NOT_NUMBERS = re.compile(r"(^|_)(ip|id|h|source|destination)$|payload|description")

@@ -21,7 +21,8 @@ def translated(values: pa.Array, translations: dict) -> pa.Array:
 
 def labels(typed: pa.Array) -> pa.Array:
     """One word for normal flows. CICFlowMeter has its own words for 'unlabelled'."""
-    word = pc.utf8_lower(typed)
+    typed = pc.utf8_trim_whitespace(typed)
+    word = pc.utf8_rtrim(pc.utf8_lower(typed), ".")
     normal = pc.is_in(word, pa.array(["normal", "benign"]))
     unlabelled = pc.is_in(word, pa.array(["no label", "needmanuallabel"]))
     return pc.if_else(unlabelled, None, pc.if_else(normal, "normal", typed))

@@ -54,7 +54,7 @@ def tsv_records(blocks: Iterable[bytes]) -> Iterator[Records]:
             run = lines[start:stop]
             if comments[start]:
                 for line in run.to_pylist():
-                    key, *values = line.rstrip("\r\n").split(separator)
+                    key, *values = line.rstrip().split(separator)
                     if declared := re.fullmatch(r"#separator \\x([0-7][0-9a-fA-F])\s*", line):
                         separator = chr(int(declared[1], 16))
                     elif key in unset and values:
