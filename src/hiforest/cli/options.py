@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_type_hints
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from hiforest.tables.options import ReadOptions
 
@@ -58,6 +58,13 @@ def parse_share(text: str, option: str, most: float) -> float:
     if not 0 <= share <= most:
         raise ValueError(f"{option} takes a share from 0 to {most:g}, such as 0.01 or 1%, not {text!r}")
     return share
+
+
+def _false_alarm_rate(text: object) -> float:
+    try:
+        return parse_share(str(text), "it", most=1)
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
 
 
 _GROUP_OPTIONS = {
@@ -112,7 +119,7 @@ FalseAlarmRate = Annotated[
     Option(
         "--false-alarm-rate",
         metavar="SHARE",
-        parser=lambda text: parse_share(str(text), "it", most=1),
+        parser=_false_alarm_rate,
         help="The share of normal rows that may be flagged, such as 0.001 or 0.1%.",
     ),
 ]
