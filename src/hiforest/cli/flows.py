@@ -1,6 +1,6 @@
 """`hiforest flows`."""
 
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +46,6 @@ def flows(
     from hiforest.wording import count
 
     check_json(as_json, output)
-    rows = 0
     # In a pipeline, the next command shares the terminal.
     with Outputs(source) as outputs, progress("Reading", shown=output != STANDARD_STREAM) as advance:
         outputs.reserve(output)
@@ -55,10 +54,15 @@ def flows(
         )
         first = next(pieces)
         writer = outputs.table(output, first.schema)
-        for piece in chain([first], pieces):
-            writer.write(piece)
-            rows += len(piece)
-            advance(len(piece))
+        # Writing a piece takes as long as reading the next, so the two run side by side.
+        with ThreadPoolExecutor(1) as pool:
+            writing, rows = pool.submit(writer.write, first), len(first)
+            for piece in pieces:
+                writing.result()
+                writing = pool.submit(writer.write, piece)
+                rows += len(piece)
+                advance(len(piece))
+            writing.result()
     features = [name for name in first.column_names if name not in IDENTITY_COLUMNS]
     if as_json:
         show_json({"rows": rows, "features": features})

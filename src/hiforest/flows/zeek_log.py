@@ -17,6 +17,7 @@ from hiforest.tables.reading import plain_array
 from hiforest.tables.records import joined_bytes, split_records
 
 _ARROW_DETAIL = re.compile(r"(?s)^\w+ parse error: |Row #\d+: |\.? in row \d+|(?<=\d): .*")
+_JSON_BLOCK_BYTES = 1 << 19  # Arrow parses blocks side by side
 _TEXT, _NUMBER = pa.string(), pa.float64()
 # The fields of conn.log in Zeek's own order. Plug-ins and later versions add theirs at the end.
 STANDARD_FIELDS = {
@@ -141,10 +142,10 @@ def _parse_tsv(lines: pa.Array, fields: list[str], separator: str, unset: list[s
 
 
 def _parse_json(lines: pa.Array, schema: pa.Schema) -> pa.Table:
-    text = joined_bytes(lines)
+    longest = pc.max(pc.binary_length(lines)).as_py()
     cells = pyarrow.json.read_json(
-        text,
-        pyarrow.json.ReadOptions(block_size=text.size + 1, use_threads=False),
+        joined_bytes(lines),
+        pyarrow.json.ReadOptions(block_size=max(_JSON_BLOCK_BYTES, 2 * longest)),
         parse_options=pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
     )
     return cells.rename_columns([field_name(field) for field in cells.column_names])

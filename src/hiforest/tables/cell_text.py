@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hiforest.tables.reading import kind_of_type, plain_array
+from hiforest.tables.records import joined_bytes
 
 JSON_NUMBER = r"^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$"
 # A sign begins a formula only if a name or a call follows: -12,5 and -1e-05 are numbers.
@@ -18,6 +19,8 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     if kind_of_type(cells.type) is None or pa.types.is_duration(cells.type):
         values = cells.to_pylist() if kind_of_type(cells.type) is None else _seconds(cells)
         return pa.array([None if value is None else _json(value) for value in values], pa.string())
+    if getattr(cells.type, "tz", None) == "UTC":  # Arrow is ten times slower with a zone, even this one
+        return pc.binary_join_element_wise(as_text(cells.cast(pa.timestamp(cells.type.unit))), "Z", "")
     text = cells.cast(pa.string())
     if kind_of_type(cells.type) in ("date", "time"):
         return pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
@@ -29,14 +32,16 @@ def csv_cells(cells: pa.Array | pa.ChunkedArray, separator: str, defuse: bool) -
     text = as_text(cells).fill_null("")
     if kind_of_type(cells.type) in ("number", "flag"):
         return text
-    if defuse:
+    # Most columns need nothing done, which a search of their bytes shows sooner than a pattern does.
+    content = joined_bytes(text).to_pybytes()
+    if defuse and kind_of_type(cells.type) != "date" and any(sign in content for sign in b"=@-+"):
         formula = pc.match_substring_regex(text, _FORMULA)
         formula = pc.and_not(formula, pc.match_substring_regex(text, _SIGNED_VALUE))
         text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
     # Spreadsheets also split at semicolons and tabs, which could start a cell in the middle of ours.
-    special = pc.match_substring_regex(text, rf'[\x{ord(separator):02x}",;\t\r\n]')
-    if not pc.any(special).as_py():
+    if not any(mark in content for mark in separator.encode() + b'",;\t\r\n'):
         return text
+    special = pc.match_substring_regex(text, rf'[\x{ord(separator):02x}",;\t\r\n]')
     return pc.if_else(
         special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
     )
