@@ -9,9 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmarks.harness import print_table
 
 # Everything runs in a child, this too: a child's peak memory starts from its parent's.
 MAKE_TABLE = """
@@ -159,9 +161,16 @@ def commands(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]
 
 
 SECTIONS = {section.__name__: section for section in (small, large, shapes, formats, commands)}
+HEADINGS = ("work", "seconds", "peak MB", "peer's seconds", "peer's peak MB", "peer's time over ours")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def figures(comparison: Comparison) -> list[str]:
+    work, ours, peer = comparison
+    costs = [figure for cost in (ours, peer) for figure in (f"{cost.seconds:.2f}", f"{cost.megabytes:,.0f}")]
+    return [work, *costs, f"{peer.seconds / ours.seconds:.1f}x"]
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--quick", action="store_true", help="20 MB in place of 1 GB")
@@ -169,18 +178,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "--megabytes", type=float, help="the large CSV's size; the other files have a tenth of it"
     )
     parser.add_argument("--only", choices=SECTIONS, action="append")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     megabytes = options.megabytes or (20 if options.quick else 1000)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         hiforest("clean", make_table(folder / "warm-up.csv", 5000), "-o", folder / "out.csv")
         for section in map(SECTIONS.get, options.only or SECTIONS):
-            print(f"\n### {section.__doc__}\n")
-            print("| work | seconds | peak MB | peer's seconds | peer's peak MB | peer's time over ours |")
-            print("|---|--:|--:|--:|--:|--:|")
-            for work, ours, peer in section(folder, options.data, megabytes):
-                costs = " | ".join(f"{cost.seconds:.2f} | {cost.megabytes:,.0f}" for cost in (ours, peer))
-                print(f"| {work} | {costs} | {peer.seconds / ours.seconds:.1f}x |", flush=True)
+            print_table(section.__doc__, HEADINGS, map(figures, section(folder, options.data, megabytes)))
 
 
 if __name__ == "__main__":
