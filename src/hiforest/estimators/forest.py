@@ -179,7 +179,7 @@ class Forest(OutlierMixin, BaseEstimator):
         }
         settings = Settings(**plain, **fixed, seed=_seed(self.random_state))
         settings.check()
-        return settings
+        return settings._replace(bootstrap=bool(settings.bootstrap), novelty=bool(settings.novelty))
 
     def _fitted(self, model: Any, reading: str = "") -> Self:
         self.model_, self._reading = model, reading

@@ -165,7 +165,7 @@ class HybridIsolationForest(Forest):
         X : array, sparse matrix, or pandas, Polars or Arrow table
             The anomalies. They add to those already known.
         kinds : str or array-like of str, optional
-            One name for all the rows, or one for each.
+            One name for all the rows, or one for each, with None where the kind is unknown.
 
         Returns
         -------

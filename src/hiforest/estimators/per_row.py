@@ -46,19 +46,15 @@ def read_known_anomalies(known_anomalies: Any, rows: int) -> tuple[np.ndarray, l
     return positions, kinds
 
 
-def read_kinds(kinds: Any, rows: int) -> list[str] | None:
-    """One name for each row, from one name for all or from a sequence."""
+def read_kinds(kinds: Any, rows: int) -> list[str | None] | None:
+    """A name or None for each row, from one name for all or from a sequence."""
     if kinds is None:
         return None
     if isinstance(kinds, str):
         return [kinds] * rows
     _check_length("kinds", np.asarray(kinds), rows)
-    if not rows:
-        return []
     which, names = codes(_arrow_column("kinds", kinds))
-    if not all(names[index] for index in which):
-        raise ValueError("kinds must name every row. Add the rows of unknown kind in a call without kinds.")
-    return [str(names[index]) for index in which]
+    return [names[index] or None for index in which]
 
 
 def keep_rows(data: Any, keep: np.ndarray) -> Any:
