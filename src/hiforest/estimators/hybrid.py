@@ -12,6 +12,7 @@ from hiforest.forest.threads import thread_count
 from hiforest.model.containers import Table, as_table, row_count, take_rows
 from hiforest.model.detector import Components
 from hiforest.model.fitting import fit_model
+from hiforest.model.groups import fit_grouped
 
 SCORINGS = ("robust", "paper")
 
@@ -132,6 +133,8 @@ class HybridIsolationForest(Forest):
         options: dict[str, Any] = {"threads": thread_count(self.n_jobs)}
         if len(known):
             options |= {"anomalies": take_rows(table, known), "kinds": kinds, "exclude": known}
+        if self.by is not None:
+            return self._fitted(fit_grouped(table, self.by, settings, sample_weight=weights, **options))
         return self._fitted(fit_model(table, settings, sample_weight=weights, **options))
 
     def fit_predict(

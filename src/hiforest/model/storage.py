@@ -8,7 +8,7 @@ import numpy as np
 
 from hiforest.atomic import replacing
 from hiforest.model.archive import METADATA, Archive, write_archive
-from hiforest.model.detector import Model
+from hiforest.model.groups import AnyModel
 from hiforest.model.records import flatten, rebuild
 
 FORMAT = "hiforest"
@@ -19,7 +19,7 @@ Parameters = tuple[tuple[str, bool | int | float | str | None], ...]
 
 
 class Contents(NamedTuple):
-    model: Model
+    model: AnyModel
     reading: str  # how the command line read each column; empty for a model fitted in Python
     parameters: Parameters  # the estimator's; empty for a model fitted on the command line
 
@@ -28,14 +28,14 @@ class _UnreadableError(ValueError):
     """The file is not damaged, but is not one that this release reads."""
 
 
-def save_model(model: Model, path: FilePath, reading: str = "", parameters: Parameters = ()) -> None:
+def save_model(model: AnyModel, path: FilePath, reading: str = "", parameters: Parameters = ()) -> None:
     arrays: dict[str, np.ndarray] = {}
     contents = flatten(Contents(model, reading, parameters), "contents", arrays)
     with replacing(path) as temporary, temporary.open("wb") as file:
         write_archive(file, {"format": FORMAT, "version": VERSION, "contents": contents}, arrays)
 
 
-def load_model(path: FilePath) -> Model:
+def load_model(path: FilePath) -> AnyModel:
     return load_contents(path).model
 
 

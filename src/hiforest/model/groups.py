@@ -1,0 +1,246 @@
+"""One model for each value of a column, such as a network service, with scores on one scale."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hiforest.model.cells import codes
+from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
+from hiforest.model.containers import arrow_columns, column_names, is_frame
+from hiforest.model.detector import Components, Model
+from hiforest.model.fitting import fit_model
+from hiforest.model.settings import Settings
+from hiforest.model.threshold import p_values, threshold_for_share
+from hiforest.model.typical import Typical
+
+SMALLEST_GROUP = 100
+MOST_GROUPS = 256
+
+# The common scale: 1 is above 90% of the group's ordinary rows, 2 above 99%, and 3 is its own threshold.
+_QUANTILES = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99])
+_AT_THRESHOLD = 3.0
+_COMMON_SCORES = np.append(-np.log10(1 - _QUANTILES), _AT_THRESHOLD)
+
+
+class GroupedModel(NamedTuple):
+    """Has the methods of `Model`. Rows of small, unseen and missing groups go to the model of all rows."""
+
+    by: str
+    settings: Settings
+    names: tuple[str, ...]
+    models: tuple[Model, ...]
+    overall: Model
+    sizes: np.ndarray  # training rows of each group
+    fallback_scores: np.ndarray  # sorted; of the training rows that are in no group
+    threshold: float
+    calibration: np.ndarray
+
+    @property
+    def columns(self) -> Columns:
+        return self.overall.columns
+
+    @property
+    def typical(self) -> Typical:
+        return self.overall.typical
+
+    def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
+        return self._gather(
+            table, lambda model, rows: common_scale(model, model.score(rows, threads, device))
+        )
+
+    def components(self, table: Table, threads: int | None = None) -> Components:
+        """Each row's components are on the scale of its own group's model."""
+        return Components(
+            *self._gather(table, lambda model, rows: np.column_stack(model.components(rows, threads))).T
+        )
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        return p_values(self.calibration, scores)
+
+    def explain(self, table: Table) -> np.ndarray:
+        return self._gather(table, Model.explain)
+
+    def nearest_kind(self, table: Table) -> np.ndarray:
+        return self._gather(table, Model.nearest_kind)
+
+    def with_anomalies(self, table: Table, kinds: Sequence[str] | None = None) -> "GroupedModel":
+        overall = self.overall.with_anomalies(table, kinds)
+        return self._taught(
+            overall, table, lambda model, at, rows: model.with_anomalies(rows, _pick(kinds, at))
+        )
+
+    def with_normals(self, table: Table) -> "GroupedModel":
+        return self._taught(
+            self.overall.with_normals(table), table, lambda model, _, rows: model.with_normals(rows)
+        )
+
+    def split(self, table: Table) -> Iterator[tuple[Model, np.ndarray, Table]]:
+        """Each model that has rows in the table, with their positions and the rows."""
+        table = as_table(table)
+        self.columns.check_table(table)
+        models = (*self.models, self.overall)
+        for group, positions in _members(table, self.columns.names.index(self.by), self.names).items():
+            yield models[group], positions, take_rows(table, positions)
+
+    def check(self) -> None:
+        if not len(set(self.names)) == len(self.names) == len(self.models) <= MOST_GROUPS:
+            raise ValueError("the groups do not match their models")
+        if self.by not in self.columns.names or any(
+            m.columns.names != self.columns.names for m in self.models
+        ):
+            raise ValueError("the groups' models have different columns")
+        if self.sizes.dtype != np.int64 or self.sizes.shape != (len(self.names),) or np.any(self.sizes < 1):
+            raise ValueError("the groups do not match their sizes")
+        for scores in (self.fallback_scores, self.calibration):
+            if scores.dtype != np.float64 or scores.ndim != 1 or not np.array_equal(scores, np.sort(scores)):
+                raise ValueError("the groups' calibration scores are malformed")
+        if (
+            np.isnan(self.threshold)
+            or not len(self.calibration)
+            or not (self.names or len(self.fallback_scores))
+        ):
+            raise ValueError("the groups have no threshold")
+
+    def _gather(self, table: Table, compute: Callable[[Model, Table], np.ndarray]) -> np.ndarray:
+        parts = [(positions, compute(model, rows)) for model, positions, rows in self.split(table)]
+        if not parts:
+            return compute(self.overall, table)
+        positions, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        gathered = np.empty_like(values)
+        gathered[positions] = values
+        return gathered
+
+    def _taught(
+        self, overall: Model, table: Table, teach: Callable[[Model, np.ndarray, Table], Model]
+    ) -> "GroupedModel":
+        taught = {
+            id(model): teach(model, *part) for model, *part in self.split(table) if model is not self.overall
+        }
+        models = tuple(taught.get(id(model), model) for model in self.models)
+        return self._replace(
+            models=models, overall=overall, calibration=_pooled(models, self.sizes, self.fallback_scores)
+        )
+
+
+AnyModel = Model | GroupedModel
+
+
+def fit_grouped(
+    table: Table,
+    by: str,
+    settings: Settings,
+    *,
+    anomalies: Table | None = None,
+    kinds: Sequence[str] | None = None,
+    sample_weight: np.ndarray | None = None,
+    exclude: np.ndarray | None = None,
+    threads: int | None = None,
+) -> GroupedModel:
+    """As `fit_model`, for each group that is large enough. A contamination holds over all together."""
+    settings.check()
+    table = as_table(table)
+    if exclude is not None:
+        kept = np.delete(np.arange(row_count(table)), exclude)
+        table, sample_weight = take_rows(table, kept), None if sample_weight is None else sample_weight[kept]
+    columns = column_names(table) or tuple(f"x{index}" for index in range(table.shape[1]))
+    if by not in columns:
+        raise ValueError(f"Cannot group by {by!r}: the table has no such column.")
+    column = columns.index(by)
+    names = _large_groups(table, column, sample_weight)
+    members = _members(table, column, names)
+    known = {} if anomalies is None else _members(as_table(anomalies), column, names)
+
+    own_settings = settings._replace(contamination="auto")
+    overall = fit_model(
+        table, own_settings, anomalies=anomalies, kinds=kinds, sample_weight=sample_weight, threads=threads
+    )
+    models = tuple(
+        fit_model(
+            take_rows(table, members[group]),
+            own_settings,
+            anomalies=take_rows(as_table(anomalies), known[group]) if group in known else None,
+            kinds=_pick(kinds, known[group]) if group in known else None,
+            sample_weight=None if sample_weight is None else sample_weight[members[group]],
+            threads=threads,
+        )
+        for group in range(len(names))
+    )
+    sizes = np.array([len(members[group]) for group in range(len(names))], np.int64)
+    ungrouped = take_rows(table, members.get(len(names), []))
+    fallback_scores = np.sort(common_scale(overall, overall.score(ungrouped, threads)))
+    calibration = _pooled(models, sizes, fallback_scores)
+    grouped = GroupedModel(
+        by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, calibration
+    )
+    if settings.contamination == "auto":
+        return grouped
+    return grouped._replace(
+        threshold=threshold_for_share(grouped.score(table, threads), settings.contamination)
+    )
+
+
+def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
+    """A model's scores by their rank among its ordinary rows, keeping their order and their verdicts.
+
+    Ranks among all training rows would hide the attacks in a service that is under attack.
+    """
+    ordinary, threshold = model.calibration, model.threshold
+    if not model.settings.novelty:
+        ordinary = ordinary[: max(1, np.searchsorted(ordinary, threshold, side="right"))]
+    marks = np.minimum(ordinary[(_QUANTILES * len(ordinary)).astype(int)], threshold)
+    unit = threshold - marks[len(marks) // 4] or 1.0
+    # Tied marks are moved apart, so that a tied score gets the lowest of their ranks.
+    marks = np.append(marks, threshold) + np.arange(len(marks) + 1) * 1e-9 * max(unit, abs(threshold))
+    within = np.interp(scores, marks, _COMMON_SCORES) - np.log1p(np.maximum(marks[0] - scores, 0) / unit)
+    beyond = np.nextafter(_AT_THRESHOLD, np.inf) + np.log1p(np.maximum(scores - threshold, 0) / unit)
+    return np.where(scores > threshold, beyond, within)
+
+
+def _pooled(models: Sequence[Model], sizes: np.ndarray, fallback_scores: np.ndarray) -> np.ndarray:
+    """Held-out scores of all groups, each group in proportion to its training rows."""
+    parts = [
+        (common_scale(model, model.calibration), size) for model, size in zip(models, sizes, strict=True)
+    ]
+    parts += [(fallback_scores, len(fallback_scores))] if len(fallback_scores) else []
+    rate = min(len(scores) / size for scores, size in parts)
+    thinned = []
+    for scores, size in parts:
+        count = max(1, round(rate * size))
+        thinned.append(scores[np.arange(1, count + 1) * len(scores) // count - 1])
+    return np.sort(np.concatenate(thinned))
+
+
+def _group_codes(table: Table, column: int) -> tuple[np.ndarray, list[str | None]]:
+    if not is_frame(table):
+        return codes(arrow_columns(table[:, [column]])[0])
+    if hasattr(table, "iloc"):
+        return codes(arrow_columns(table.iloc[:, [column]])[0])
+    return codes(arrow_columns(table.select([(column_names(table) or ())[column]]))[0])
+
+
+def _large_groups(table: Table, column: int, weights: np.ndarray | None) -> tuple[str, ...]:
+    positions, names = _group_codes(table, column)
+    counts = np.bincount(positions if weights is None else positions[weights > 0], minlength=len(names))
+    large = sorted(
+        (-count, name)
+        for name, count in zip(names, counts, strict=True)
+        if name is not None and count >= SMALLEST_GROUP
+    )
+    return tuple(name for _, name in large[:MOST_GROUPS])
+
+
+def _members(table: Table, column: int, groups: tuple[str, ...]) -> dict[int, np.ndarray]:
+    """Positions of rows by their group's place in `groups`; other rows come after the last."""
+    if not row_count(table):
+        return {}
+    positions, names = _group_codes(table, column)
+    places: dict[str | None, int] = {name: place for place, name in enumerate(groups)}
+    row_groups = np.array([places.get(name, len(groups)) for name in names], np.uint16)[positions]
+    counts = np.bincount(row_groups)
+    runs = np.split(np.argsort(row_groups, kind="stable"), np.cumsum(counts)[:-1])
+    return {group: run for group, run in enumerate(runs) if len(run)}
+
+
+def _pick(kinds: Sequence[str] | None, positions: np.ndarray) -> list[str] | None:
+    return None if kinds is None else [kinds[position] for position in positions]
