@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from hiforest.estimators.loading import load
     from hiforest.estimators.plain import IsolationForest
     from hiforest.flows.reading import flow_features, read_flows, stream_flows
+    from hiforest.review import Review
 
 __all__ = [
     "CleanClustering",
     "HybridIsolationForest",
     "IsolationForest",
+    "Review",
     "datasets",
     "flow_features",
     "load",
@@ -27,6 +29,7 @@ _HOMES = {
     "CleanClustering": "hiforest.estimators.clustering",
     "HybridIsolationForest": "hiforest.estimators.hybrid",
     "IsolationForest": "hiforest.estimators.plain",
+    "Review": "hiforest.review",
     "flow_features": "hiforest.flows.reading",
     "load": "hiforest.estimators.loading",
     "read_flows": "hiforest.flows.reading",

@@ -1,0 +1,94 @@
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hiforest import HybridIsolationForest, Review
+
+BACKUPS, ATTACKS = range(1000, 1030), range(1030, 1060)
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Harmless backups stand out more than the attacks do."""
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1060, 3))
+    rows[BACKUPS] += [20, 0, 0]
+    rows[ATTACKS] += [0, 8, 0]
+    return pd.DataFrame(rows, columns=["sent", "logins", "seconds"])
+
+
+@pytest.fixture(scope="module")
+def forest(table):
+    return HybridIsolationForest(novelty=True, random_state=0).fit(table[:1000])
+
+
+def answer_truly(review, count):
+    for question in islice(review, count):
+        review.answer(question.row, *(("anomaly", "guessing") if question.row in ATTACKS else ("normal",)))
+
+
+def test_asks_first_about_the_most_suspicious_row_and_says_why(forest, table):
+    question = next(iter(Review(forest, table)))
+    assert question.row == forest.anomaly_score(table).argmax()
+    assert question.reason.startswith("sent")
+
+
+def test_a_few_normal_answers_clear_the_way_to_the_attacks(forest, table):
+    review = Review(forest, table)
+    answer_truly(review, 30)
+    assert len(review.rows("anomaly")) >= 20
+    assert next(iter(review)).nearest_kind == "guessing"
+
+
+def test_an_anomaly_raises_the_rows_like_it_in_a_copy_of_the_forest(forest, table):
+    before = forest.anomaly_score(table)
+    review = Review(forest, table)
+    review.answer(ATTACKS[0], "anomaly")
+    after = review.forest.anomaly_score(table)
+    assert np.median(after[ATTACKS] / before[ATTACKS]) > max(1.0, np.median(after[BACKUPS] / before[BACKUPS]))
+    np.testing.assert_array_equal(forest.anomaly_score(table), before)
+
+
+def test_skip_and_undo_teach_nothing(forest, table):
+    review = Review(forest, table)
+    first = next(iter(review)).row
+    review.answer(first, "skip")
+    second = next(iter(review)).row
+    review.answer(second, "normal")
+    review.undo()
+    assert next(iter(review)).row == second != first
+    np.testing.assert_array_equal(review.scores, forest.anomaly_score(table))
+
+
+def test_a_resumed_review_goes_on_as_an_unbroken_one(forest, table, tmp_path):
+    unbroken = Review(forest, table)
+    answer_truly(unbroken, 12)
+    for _ in range(3):
+        resumed = Review(forest, table, tmp_path / "labels")
+        answer_truly(resumed, 5)
+        resumed.undo()
+    assert resumed.answers == unbroken.answers
+    np.testing.assert_array_equal(resumed.scores, unbroken.scores)
+
+
+def test_answers_follow_a_table_that_grew_but_not_one_that_was_reordered(forest, table, tmp_path):
+    answer_truly(Review(forest, table, tmp_path / "labels"), 2)
+    assert len(Review(forest, pd.concat([table, table]), tmp_path / "labels").answers) == 2
+    for other in (table[::-1], table[:10]):
+        with pytest.raises(ValueError, match="another table"):
+            Review(forest, other, tmp_path / "labels")
+
+
+def test_ends_when_every_row_has_an_answer(forest, table):
+    review = Review(forest, table[:4].to_numpy())
+    answer_truly(review, 100)
+    assert sorted(review.answers) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("answer", [(0, "maybe"), (0, "normal", "kind"), (-1, "normal"), (1060, "skip")])
+def test_a_bad_answer_is_not_saved(forest, table, tmp_path, answer):
+    with pytest.raises(ValueError, match=r"An answer|A kind|outside"):
+        Review(forest, table, tmp_path / "labels").answer(*answer)
+    assert not Review(forest, table, tmp_path / "labels").answers
