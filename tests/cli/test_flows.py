@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import subprocess
@@ -6,7 +7,7 @@ from contextlib import contextmanager
 
 import pyarrow.parquet
 import pytest
-from commands import HIFOREST
+from commands import HIFOREST, hiforest, records, summary_of
 
 from hiforest import read_flows
 from hiforest.cli.main import run
@@ -75,3 +76,46 @@ def test_loads_no_heavy_library(log):
     loaded = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
     assert "pyarrow.lib" in loaded
     assert not loaded & {"numba", "sklearn", "scipy", "pandas.core", "matplotlib"}
+
+
+@pytest.fixture
+def model(tmp_path):
+    write_example_log(tmp_path / "train.log", 6000, attack_share=0.01, seed=1)
+    assert hiforest("flows", tmp_path / "train.log", "-o", tmp_path / "train.csv") == 0
+    options = ("--by", "service", "--novelty", "--label", "flow_label")
+    assert hiforest("fit", tmp_path / "train.csv", *options, "-o", tmp_path / "model") == 0
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_what_identifies_a_flow_is_kept_and_is_never_a_feature(log, tmp_path, capsys, suffix):
+    assert hiforest("flows", log, "-o", tmp_path / f"flows{suffix}") == 0
+    summary = summary_of(capsys, "clean", tmp_path / f"flows{suffix}", "-o", tmp_path / "clean.csv")
+    unused = {column["name"] for column in summary["columns"] if column["kind"] == "unused"}
+    assert unused == set(IDENTITY_COLUMNS)
+    assert records(tmp_path / "clean.csv")[0].keys() > unused
+
+
+def test_fresh_normal_flows_raise_alerts_at_the_chosen_rate(model, tmp_path, capsys):
+    write_example_log(tmp_path / "fresh.log", 10_000, seed=2)
+    assert hiforest("flows", tmp_path / "fresh.log", "-o", tmp_path / "fresh.csv") == 0
+    options = ("--model", model, "--alerts", "--false-alarm-rate", "0.02", "-o", tmp_path / "alerts.csv")
+    assert summary_of(capsys, "score", tmp_path / "fresh.csv", *options)["share"] == pytest.approx(
+        0.02, abs=0.007
+    )
+
+
+def test_each_attack_in_a_growing_log_is_an_alert_before_the_next_is_written(log, model):
+    # Without the header, as `tail -f` gives it, and so without the labels.
+    lines = [line.rpartition("\t") for line in log.read_text().splitlines()[3:]]
+    attacks = [(record, kind) for record, _, kind in lines if kind != "normal"]
+    scoring = ("score", "-", "--model", model, "--alerts", "--false-alarm-rate", "0.01")
+    with running("flows", "-") as flows, running(*scoring, stdin=flows.stdout) as score:
+        alerts = csv.DictReader(score.stdout)
+        for record, kind in attacks:
+            flows.stdin.write(record + "\n")
+            alert = next(alerts)
+            assert (alert["flow_id"], alert["nearest_kind"]) == (record.split("\t")[1], kind)
+            assert alert["reason"]
+        flows.stdin.close()
+    assert (flows.returncode, score.returncode) == (0, 0)

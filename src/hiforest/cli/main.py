@@ -20,7 +20,9 @@ COMMANDS = (
     "fit",
     "cluster",
     "compare",
+    "evaluate",
     "flows",
+    "review",
 )
 _WITHOUT_PANDAS = ("clean", "score", "fit", "flows")
 

@@ -1,0 +1,158 @@
+"""`hiforest evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from hiforest.cli.options import FalseAlarmRate, FitOptions, Input, Json, ModelFile, ReadOptions, Report
+from hiforest.cli.terminal import say, show_json, show_table
+from hiforest.wording import count, percent, shortened
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from hiforest.analysis.evaluation import Evaluation, Measures
+    from hiforest.cli.sampled import SampledTable
+
+_ROWS_SHOWN = 20
+
+Learn = Annotated[
+    int, Option(metavar="N", min=0, help="Learn from N of the anomalies, and measure on the others.")
+]
+
+
+def evaluate(
+    source: Input,
+    reading: ReadOptions,
+    fitting: FitOptions,
+    model: ModelFile = None,
+    learn: Learn = 0,
+    false_alarm_rate: FalseAlarmRate = 0.01,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how well the scores find the anomalies that --label marks: in all, by kind and by group.
+
+    Without --model, one is fitted on all rows without their labels, or with --novelty on half of the normal
+    rows. A row whose label the model has learnt is never measured.
+
+    \b
+    Examples:
+      hiforest evaluate trips.csv --label is_fraud
+      hiforest evaluate flows.csv --label flow_label --by service --novelty --learn 10 --report roc.html
+      hiforest evaluate today.csv --label flow_label --model normal.model --false-alarm-rate 0.001
+    """
+    import numpy as np
+
+    from hiforest.analysis import evaluation
+    from hiforest.cli.job import Job, open_job, open_sampled
+    from hiforest.cli.summary import reading_summary, say_reading, say_written
+    from hiforest.report.evaluation import render_evaluation
+    from hiforest.tables.opening import source_name
+    from hiforest.tables.outputs import Outputs
+
+    if not fitting.label:
+        raise ValueError("evaluate needs --label, the column that marks the anomalies")
+    if model and learn:
+        raise ValueError("--learn is settled when a model is fitted, so it cannot go with --model")
+    with Outputs(source, model) as outputs:
+        outputs.reserve(report)
+        with (
+            open_job(source, reading, fitting, model)
+            if model
+            else open_sampled(source, reading, fitting) as job
+        ):
+            if not job.known_count:
+                raise ValueError(f"--label: column {job.label!r} marks no row as an anomaly")
+            if isinstance(job, Job):
+                fitted, trained, protocol = job.model, np.arange(0), f"The model is {model}."
+            else:
+                fitted, trained, protocol = _trained(job, learn)
+            by = getattr(fitted, "by", None)
+            scores, kinds, groups, taught = _scored(job, fitted, by)
+        measured = ~taught
+        measured[trained] = False
+        if taught.any():
+            protocol += f" Left out {count(int(taught.sum()), 'row')} that the model has learnt with a label."
+            if not np.count_nonzero(kinds[measured]):
+                raise ValueError(
+                    "the model has learnt the label of every anomaly here; evaluate it on other rows"
+                )
+        result = evaluation.evaluate(
+            scores[measured], kinds[measured], groups[measured] if by else None, false_alarm_rate or 0
+        )
+        if report:
+            page = render_evaluation(result, Path(source_name(source)).name, protocol, by)
+            outputs.file(report).write_text(page, encoding="utf-8")
+    if as_json:
+        show_json(_summary(result) | {"protocol": protocol} | reading_summary(job))
+        return
+    say_reading(job, source, len(scores))
+    say(protocol)
+    _say_measures(result, by)
+    say_written(report)
+
+
+def _trained(job: "SampledTable", learn: int) -> tuple[Any, "np.ndarray", str]:
+    """A model, the positions of the rows whose labels went into it, and that in words."""
+    import numpy as np
+
+    from hiforest.tables.labels import is_known
+
+    random = np.random.default_rng(job.fitting.seed)
+    if learn > (most := min(job.known_count - 1, len(job.anomalies))):
+        raise ValueError(f"--learn {learn} is too many for this table: the most is {most}")
+    known = job.anomalies.take(np.sort(random.permutation(len(job.anomalies))[:learn]))
+    rows, used = job.sample.take(~np.isin(job.sample.positions, known.positions)), known.positions
+    protocol = "Fitted on the rows without their labels"
+    if job.fitting.novelty:
+        normal = random.permutation(np.flatnonzero(~is_known(job.kinds(rows))))
+        rows = rows.take(np.sort(normal[: ((job.row_count or 0) - job.known_count) // 2]))
+        used = np.append(used, rows.positions)
+        protocol = f"Fitted on {count(len(rows), 'normal row')}, which are not measured"
+    protocol += f", and on {count(learn, 'labelled row')}." if learn else "."
+    return job.fit_rows(rows, known), used, protocol
+
+
+def _scored(job: "SampledTable", model: Any, by: str | None) -> list["np.ndarray"]:
+    """For all rows: the scores, the kinds, the groups, and whether the model has learnt their labels."""
+    import numpy as np
+
+    from hiforest.analysis.evaluation import was_taught
+    from hiforest.model.cells import codes
+    from hiforest.tables.batch import Batch
+
+    def describe(batch: Batch) -> tuple[np.ndarray, ...]:
+        groups = np.full(len(batch), None)
+        if by:
+            positions, names = codes(batch.values[by].combine_chunks())
+            groups = np.array([name or "(missing)" for name in names], object)[positions]
+        return model.score(batch.values, 1), job.kinds(batch), groups, was_taught(model, batch.values)
+
+    return list(map(np.concatenate, zip(*(part for _, part in job.each(describe, "Scoring")), strict=True)))
+
+
+def _summary(result: "Evaluation") -> dict[str, Any]:
+    def figures(measures: "Measures") -> dict[str, Any]:
+        return {name: value for name, value in measures._asdict().items() if name != "curve"}
+
+    return {
+        "allowed_false_alarm_rate": result.false_alarm_rate,
+        "overall": figures(result.overall),
+        "kinds": list(map(figures, result.kinds)),
+        "groups": list(map(figures, result.groups)),
+    }
+
+
+def _say_measures(result: "Evaluation", by: str | None) -> None:
+    from hiforest.report.evaluation import HEADINGS, measure_cells
+
+    named = [("all", result.overall)]
+    if len(result.kinds) > 1:
+        named += [(f"kind {part.name}", part) for part in result.kinds[:_ROWS_SHOWN]]
+    named += [(f"{by} {part.name}", part) for part in result.groups[:_ROWS_SHOWN]]
+    say(f"Recall is at one threshold, with at most {percent(result.false_alarm_rate)} false alarms in all.")
+    show_table(["", *HEADINGS], [[shortened(name, 40), *measure_cells(part)] for name, part in named])
+    if max(len(result.kinds), len(result.groups)) > _ROWS_SHOWN:
+        say(f"Only the {_ROWS_SHOWN} largest kinds and groups are shown; --json and --report have all.")
