@@ -114,4 +114,4 @@ def test_gzip_through_a_pipe_with_no_heavy_import(tmp_path):
         line.split("'")[1] for line in done.stderr.decode().splitlines() if line.startswith("import '")
     }
     assert "pyarrow" in imported
-    assert not imported & {"sklearn", "scipy.sparse", "scipy.linalg", "pandas", "matplotlib"}
+    assert not imported & {"sklearn", "scipy", "pandas", "matplotlib"}

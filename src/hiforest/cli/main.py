@@ -1,5 +1,6 @@
 """The `hiforest` command: it loads only the command that was asked for, and turns errors into one line."""
 
+import gc
 import importlib
 import os
 import signal
@@ -24,18 +25,22 @@ COMMANDS = (
     "flows",
     "review",
 )
-_WITHOUT_PANDAS = ("clean", "score", "fit", "flows")
+_LIGHT_COMMANDS = ("clean", "score", "fit", "flows")
 
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments and arguments[0] in _WITHOUT_PANDAS:
-        sys.meta_path.insert(0, _NoPandas())
+    if arguments and arguments[0] in _LIGHT_COMMANDS:
+        sys.meta_path.insert(0, _HideHeavyLibraries())
     # Being told to stop must remove half-written files, as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    sys.exit(run(arguments))
+    # Imports make many objects and no garbage, and nothing need be collected on the way out.
+    gc.set_threshold(200_000)
+    status = run(arguments)
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -90,9 +95,9 @@ def _about(
     """
 
 
-class _NoPandas:
-    """Arrow imports pandas wherever it is installed, which takes longer than cleaning a small file."""
+class _HideHeavyLibraries:
+    """Arrow imports pandas, and Numba SciPy wherever installed, which is slower than a small job."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("this command runs without pandas", name=name)
+        if name in ("pandas", "scipy"):
+            raise ModuleNotFoundError(f"this command runs without {name}", name=name)
