@@ -24,7 +24,7 @@ def test_the_number_of_clusters_is_found(count):
 
 
 def test_hdbscan_follows_shapes_and_extends_past_its_sample(monkeypatch):
-    monkeypatch.setitem(clustering.MOST_ROWS, "hdbscan", 1500)
+    monkeypatch.setattr(clustering, "MOST_HDBSCAN_ROWS", 1500)
     X, truth = datasets.make_shapes(3000, outlier_share=0)
     assert adjusted_rand_score(truth, clustered(X, method="hdbscan", min_cluster_share=0.1).assign(X)) > 0.95
 

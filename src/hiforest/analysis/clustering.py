@@ -11,7 +11,7 @@ from hiforest.analysis.reduction import Reduction, learn_reduction
 
 NO_CLUSTER = -1
 MOST_CHOSEN_CLUSTERS = 15
-MOST_ROWS = {"kmeans": 50_000, "hdbscan": 10_000}
+MOST_HDBSCAN_ROWS = 10_000  # its time grows with the square of this
 
 _SILHOUETTE_ROWS = 2000
 
@@ -43,12 +43,12 @@ class Clustering(NamedTuple):
 
 
 def learn_clustering(features: np.ndarray, bounded: np.ndarray, recipe: Recipe) -> Clustering:
-    features = features[subsample(len(features), MOST_ROWS[recipe.method], recipe.seed)]
     if len(features) < 2:
         raise ValueError(f"Clustering needs at least 2 rows, and {len(features)} would be kept.")
     reduction = learn_reduction(features, bounded, recipe.components, recipe.seed)
     points = reduction.apply(features)
     if recipe.method == "hdbscan":
+        points = points[subsample(len(points), MOST_HDBSCAN_ROWS, recipe.seed)]
         smallest = min(max(5, round(recipe.min_cluster_share * len(points))), len(points))
         labels = HDBSCAN(smallest, min_samples=min(smallest, 10), copy=True).fit_predict(points)
         anchors, anchor_labels = NearestNeighbors(n_neighbors=1).fit(points), labels

@@ -13,7 +13,6 @@ from hiforest.model.columns import Table, take_rows
 
 NOISE_COLUMNS = (0, 8, 32, 128, 512)
 MOST_TRAINING_ROWS = 5000  # the SVM's time grows with the square of this
-MOST_TEST_ROWS = 30_000
 
 _QUERIES = 100
 
@@ -53,7 +52,7 @@ def concentration(rows: np.ndarray) -> Concentration:
 
 def labelled_task(name: str, table: Table, is_anomaly: np.ndarray, novelty: bool, seed: int) -> Task:
     """With `novelty`, detectors learn from half the normal rows, and rank all the other rows."""
-    test = subsample(len(is_anomaly), MOST_TEST_ROWS, seed)
+    test = np.arange(len(is_anomaly))
     if novelty:
         normal = test[~is_anomaly[test]]
         train = normal[subsample(len(normal), min(len(normal) // 2, MOST_TRAINING_ROWS), seed)]
