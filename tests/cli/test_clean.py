@@ -104,6 +104,12 @@ def test_text_from_the_file_cannot_act_on_the_terminal(tmp_path, capsys):
     assert "\x1b" not in said
 
 
+def test_a_report_from_a_process_of_its_own(tmp_path):
+    command = ["clean", write_trips(tmp_path / "in.csv"), f"--report={tmp_path / 'why.html'}"]
+    subprocess.run([*HIFOREST, *command], capture_output=True, check=True)
+    assert "fare 750" in (tmp_path / "why.html").read_text(encoding="utf-8")
+
+
 def test_gzip_through_a_pipe_with_no_heavy_import(tmp_path):
     source = write_trips(tmp_path / "in.csv")
     assert hiforest("clean", source, "-o", tmp_path / "out.csv") == 0

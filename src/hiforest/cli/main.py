@@ -26,11 +26,13 @@ COMMANDS = (
     "review",
 )
 _LIGHT_COMMANDS = ("clean", "score", "fit", "flows")
+_HEAVY_OPTIONS = ("--report", "--device")  # their libraries need SciPy or pandas
 
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments and arguments[0] in _LIGHT_COMMANDS:
+    heavy = any(argument.startswith(_HEAVY_OPTIONS) for argument in arguments)
+    if arguments and arguments[0] in _LIGHT_COMMANDS and not heavy:
         sys.meta_path.insert(0, _HideHeavyLibraries())
     # Being told to stop must remove half-written files, as Ctrl-C does.
     for name in ("SIGTERM", "SIGHUP"):
