@@ -64,7 +64,8 @@ def test_the_calls_agree_with_each_other(forest):
 
 
 def test_the_threshold_can_be_moved(forest):
-    forest.fit(X).offset_ = np.median(forest.score_samples(X))
+    forest.fit(X)
+    forest.offset_ = np.median(forest.score_samples(X))
     assert forest.is_outlier(X).sum() == 200
     with pytest.raises(ValueError, match="NaN"):
         forest.threshold_ = np.nan

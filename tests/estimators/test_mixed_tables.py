@@ -78,11 +78,11 @@ def test_a_missing_cell_alone_is_no_outlier_and_hides_none(forest, name):
     assert forest.is_outlier(with_cells(fresh, other, range(200), [500] * 200)).all()
 
 
-def test_an_empty_column_changes_no_verdict(forest):
-    table = gaussian().assign(notes=None, blank=np.nan)
+def test_empty_columns_hide_nothing_and_flag_nothing(forest):
+    table = gaussian()
     table.loc[:4, "x0"] = 12.0
-    flagged = forest.fit(table).is_outlier(table)
-    assert flagged[:5].all() and flagged[5:].mean() <= 0.01
+    without, flagged = (forest.fit_predict(rows) == -1 for rows in (table, table.assign(a=None, b=np.nan)))
+    assert flagged[:5].all() and np.mean(flagged != without) <= 0.005
 
 
 def test_an_integer_offset_changes_no_score(forest):

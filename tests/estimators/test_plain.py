@@ -23,7 +23,8 @@ def test_scores_are_scikit_learns_within_sampling_error(parameters):
         kind(n_estimators=300, random_state=0, **parameters).fit(X).score_samples(X)
         for kind in (IsolationForest, ensemble.IsolationForest)
     )
-    assert np.abs(ours - theirs).mean() < 0.012
+    # With bootstrap, scikit-learn merges repeated draws into one weighted row, and we keep each.
+    assert np.abs(ours - theirs).mean() < (0.02 if "bootstrap" in parameters else 0.012)
 
 
 def test_it_prints_only_if_verbose(capsys):

@@ -52,7 +52,7 @@ def test_a_header_is_not_trusted(content, message):
 
 def test_nothing_is_decompressed():
     with pytest.raises(ValueError, match="compressed"):
-        Archive(zipped(bytes(10**6), zipfile.ZIP_DEFLATED))
+        Archive(zipped(bytes(10**6), zipfile.ZIP_DEFLATED)).array("a")
 
 
 def test_members_cannot_claim_more_than_the_file_holds():

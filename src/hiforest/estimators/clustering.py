@@ -107,6 +107,7 @@ class CleanClustering(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.no_validation = True  # the parts decide: a row with an infinite cell is removed, not refused
         parts = [get_tags(self.clusterer).input_tags, get_tags(self._detector()).input_tags]
         tags.input_tags.sparse = all(part.sparse for part in parts)
         tags.input_tags.allow_nan = all(part.allow_nan for part in parts)

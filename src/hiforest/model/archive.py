@@ -29,9 +29,7 @@ class Archive:
         self._size = file.seek(0, os.SEEK_END)
         self._zip = zipfile.ZipFile(file)
         members = self._zip.infolist()
-        if any(member.compress_type != zipfile.ZIP_STORED for member in members):
-            raise ValueError("it has compressed members")
-        if sum(max(member.file_size, member.compress_size) for member in members) > self._size:
+        if sum(member.compress_size for member in members) > self._size:
             raise ValueError("its members are larger than the file")
         self.unread = {member.filename for member in members}
 
@@ -57,5 +55,7 @@ class Archive:
     def _read(self, name: str) -> bytes:
         if name not in self.unread:
             raise ValueError(f"{name} is missing")
+        if self._zip.getinfo(name).compress_type != zipfile.ZIP_STORED:
+            raise ValueError(f"{name} is compressed")
         self.unread.remove(name)
         return self._zip.read(name)
