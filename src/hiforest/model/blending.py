@@ -1,0 +1,64 @@
+"""Weigh the parts of the score against each other, and set the automatic threshold."""
+
+import numpy as np
+
+from hiforest.model.cpu import measure_scaled
+from hiforest.model.labels import (
+    MOST_POINTS,
+    Known,
+    Reference,
+    learn_leaf_anomalies,
+    learn_near_anomalies,
+    points_in,
+)
+from hiforest.model.scorer import Blend, Ground, Parts, Scorer
+from hiforest.model.settings import Settings
+from hiforest.model.threshold import fence, middle_and_spread
+
+# A plain forest's scores crowd toward 1, so its fence stands nearer.
+_REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
+_PEAK_REACH, _LEAST_PEAK_LIMIT = 2.5, 9.0
+
+
+def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, held_out: Parts) -> Scorer:
+    if settings.scoring == "paper":
+        return _published(Scorer(ground, Blend(0.0, 0.0, 0.0), 0.0), settings, reference)
+    if settings.scoring == "plain":
+        return Scorer(ground, Blend(1.0, 0.0, 0.0), min(fence(held_out.isolation, _REACH["plain"]), 0.99))
+    alpha1 = settings.alphas(labelled=False)[0]
+    isolation = alpha1 / middle_and_spread(held_out.isolation)[1]
+    centroid = (1 - alpha1) / middle_and_spread(held_out.centroid)[1]
+    typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
+    blend = Blend(isolation / typical, centroid / typical, 0.0)
+    peak_limit = max(fence(held_out.peak, _PEAK_REACH), _LEAST_PEAK_LIMIT) if alpha1 < 1 else 0.0
+    return Scorer(ground, blend, fence(blend.of(held_out), _REACH["robust"]), peak_limit)
+
+
+def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, known: Known) -> Scorer:
+    forest = scorer.ground.forest
+    scorer = scorer._replace(normals=None, leaf_anomalies=None, near_anomalies=None)
+    if len(known.anomalies) and settings.scoring == "paper":
+        scorer = scorer._replace(leaf_anomalies=learn_leaf_anomalies(forest, known.anomalies))
+        scorer = _published(scorer, settings, reference)
+    elif len(known.anomalies):
+        alpha2 = settings.alphas(labelled=True)[1]
+        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, alpha2))
+    if len(known.normals):
+        scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
+    return scorer
+
+
+def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scorer:
+    """Each score is min-max scaled on the training rows, leaving out those with an infinite cell."""
+    measure, labels = measure_scaled(reference.rows), scorer.leaf_anomalies
+    parts = scorer.ground.parts(measure(scorer.ground.forest))
+    supervised = labels.supervised(parts, measure) if labels else np.zeros(len(reference.rows))
+    scores = np.array([parts.isolation, parts.centroid, supervised])
+    finite = scores[:, parts.isolation < 1] if (parts.isolation < 1).any() else scores
+    low, extent = finite.min(axis=1), np.ptp(finite, axis=1)
+    alpha1, alpha2 = settings.alphas(labelled=labels is not None)
+    weights = [alpha2 * alpha1, alpha2 * (1 - alpha1), 1 - alpha2] / np.where(extent > 0, extent, 1)
+    blend = Blend(float(weights[0]), float(weights[1]), -float(weights @ low))
+    scorer = scorer._replace(blend=blend, leaf_anomalies=labels and labels._replace(weight=float(weights[2])))
+    above_zero = np.maximum(reference.scores(scorer) - blend.offset, 0)
+    return scorer._replace(fence=fence(above_zero, _REACH["paper"]) + blend.offset)

@@ -1,0 +1,47 @@
+"""The processor's back end: the sums over trees for an array of features."""
+
+import numpy as np
+
+from hiforest.forest.measuring import PEAK, coordinates_of, measure
+from hiforest.forest.space import Metric, no_scaling
+from hiforest.forest.trees import Forest
+from hiforest.model.missing import completed
+from hiforest.model.scorer import Ground, Measure
+
+_CELLS_COMPLETED_AT_ONCE = 2**16
+
+
+def complete_cells(ground: Ground, features: np.ndarray) -> np.ndarray:
+    """The scaled cells, with none missing."""
+    scaled = coordinates_of(features, ground.scaling)
+    return complete_in_place(scaled, ground.donors, ground.forest.metric)
+
+
+def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) -> np.ndarray:
+    missing = np.isnan(scaled)
+    if missing.any():
+        incomplete = np.flatnonzero(missing.any(axis=1))
+        for rows in np.array_split(
+            incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE
+        ):
+            scaled[rows] = completed(scaled[rows], donors, metric)
+    return scaled
+
+
+def measure_features(ground: Ground, features: np.ndarray) -> Measure:
+    def sums_of(forest: Forest, needed: np.ndarray | None = None) -> np.ndarray:
+        if needed is not None:
+            sums = np.ones((4, len(features)))
+            sums[:, needed] = measure_features(ground, features[needed])(forest)
+            return sums
+        sums = measure(features, ground.scaling, forest).astype(np.float64)
+        incomplete = np.isnan(sums[PEAK])
+        if np.count_nonzero(incomplete):
+            sums[:, incomplete] = measure_scaled(complete_cells(ground, features[incomplete]))(forest)
+        return sums
+
+    return sums_of
+
+
+def measure_scaled(scaled: np.ndarray) -> Measure:
+    return lambda forest, needed=None: measure(scaled, no_scaling(scaled.shape[1]), forest).astype(np.float64)

@@ -1,0 +1,153 @@
+"""A fitted model, and everything that it can say about a table."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hiforest.forest.arrays import Doubles, check_arrays, require
+from hiforest.forest.threads import in_chunks
+from hiforest.forest.tiles import BLOCK, padded
+from hiforest.model import threshold
+from hiforest.model.blending import labelled_scorer
+from hiforest.model.columns import Columns, Table, as_table, row_count
+from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
+from hiforest.model.explanation import feature_shares
+from hiforest.model.labels import Known, Reference, nearest_kinds
+from hiforest.model.scorer import Scorer
+from hiforest.model.settings import Settings
+from hiforest.model.typical import Typical, date_pairs, levels
+
+_CHUNK_CELLS = 2**19
+
+
+class Components(NamedTuple):
+    """The three scores, unscaled."""
+
+    isolation: np.ndarray
+    centroid: np.ndarray
+    supervised: np.ndarray
+
+
+class Model(NamedTuple):
+    settings: Settings
+    columns: Columns
+    scorer: Scorer
+    threshold: float  # a row that scores above this is an outlier
+    calibration: Doubles  # the scores of held-out rows, in order
+    reference: Reference
+    known: Known
+    typical: Typical
+
+    def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
+        scorer = self.scorer
+        return self._by_row(table, lambda rows: scorer.score(measure_features(scorer.ground, rows)), threads)
+
+    def components(self, table: Table, threads: int | None = None) -> Components:
+        ground, labels = self.scorer.ground, self.scorer.labels
+
+        def three(features: np.ndarray) -> np.ndarray:
+            measure = measure_features(ground, features)
+            parts = ground.parts(measure(ground.forest))
+            supervised = labels.supervised(parts, measure) if labels else np.zeros(len(features))
+            return np.column_stack([parts.isolation, parts.centroid, supervised])
+
+        return Components(*self._by_row(table, three, threads).T)
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        return threshold.p_values(self.calibration, scores)
+
+    def explain(self, table: Table, threads: int | None = None) -> np.ndarray:
+        """Rows x input columns. Two dates split the share of their difference."""
+
+        def column_shares(features: np.ndarray) -> np.ndarray:
+            shares = feature_shares(self.scorer, features)
+            if self.columns.direct:
+                return shares
+            totals = np.zeros((len(self.columns.names), len(features)))
+            for feature, (start, end) in zip(shares.T / 2, self.columns.sources, strict=True):
+                totals[start] += feature
+                totals[end] += feature
+            return totals.T
+
+        return self._by_row(table, column_shares, threads, _CHUNK_CELLS // 8)
+
+    def nearest_kind(self, table: Table, threads: int | None = None) -> np.ndarray:
+        """The kind of the nearest known anomaly, where a row is nearer to it than to the ordinary rows."""
+        positions = self._by_row(table, self._kind_positions, threads, _CHUNK_CELLS // 8)
+        return np.array([*self.known.kind_names, None], object)[positions]
+
+    def _kind_positions(self, features: np.ndarray) -> np.ndarray:
+        return nearest_kinds(self.scorer, self.known, complete_cells(self.scorer.ground, features))
+
+    def with_anomalies(self, table: Table, kinds: Sequence[str | None] | np.ndarray | None = None) -> "Model":
+        scaled = self._labelled_cells(table)
+        names = (
+            [None] * len(scaled) if kinds is None else [None if kind is None else str(kind) for kind in kinds]
+        )
+        if len(names) != len(scaled):
+            raise ValueError(f"There are {len(scaled):,} known anomalies but {len(names):,} kinds.")
+        return self._knowing(self.known.with_anomalies(scaled, names)) if len(scaled) else self
+
+    def with_normals(self, table: Table) -> "Model":
+        scaled = self._labelled_cells(table)
+        return (
+            self._knowing(self.known._replace(normals=np.vstack([self.known.normals, scaled])))
+            if len(scaled)
+            else self
+        )
+
+    def _labelled_cells(self, table: Table) -> np.ndarray:
+        if self.settings.scoring == "plain":
+            raise ValueError(
+                "A plain isolation forest cannot learn from labels: use the scoring 'robust' or 'paper'."
+            )
+        return self._by_row(table, lambda features: complete_cells(self.scorer.ground, features), 1)
+
+    def _knowing(self, known: Known) -> "Model":
+        scorer = labelled_scorer(self.scorer, self.settings, self.reference, known)
+        limit = scorer.fence
+        if self.settings.contamination != "auto":
+            scores = scorer.score(measure_scaled(self.reference.rows))
+            limit = threshold.threshold_for_share(scores, float(self.settings.contamination))
+        calibration = np.sort(self.reference.scores(scorer))
+        return self._replace(scorer=scorer, known=known, threshold=limit, calibration=calibration)
+
+    def _by_row(
+        self,
+        table: Table,
+        compute: Callable[[np.ndarray], Any],
+        threads: int | None,
+        cells: int = _CHUNK_CELLS,
+    ) -> np.ndarray:
+        """Apply `compute` to chunks of the table's features, small enough for their temporaries to stay in cache."""
+        table = as_table(table)
+        blocks, rows = self.columns.blocks(table), row_count(table)
+        if 0 < rows <= BLOCK and self.columns.direct and type(table) is np.ndarray:
+            return np.concatenate([compute(block) for block in blocks]) if rows > 1 else compute(next(blocks))
+        features = len(self.columns.sources)
+        empty = compute(np.empty((0, features)))
+        results, filled = np.empty((rows, *empty.shape[1:]), empty.dtype), 0
+        for block in blocks:
+            target = results[filled : filled + len(block)]
+
+            def fill(part: slice, block: np.ndarray = block, target: np.ndarray = target) -> None:
+                target[part] = compute(block[part])
+
+            chunk = BLOCK * max(1, min(cells // max(features, 32), max(len(block) // 4, 2 * BLOCK)) // BLOCK)
+            in_chunks(fill, len(block), chunk, threads)
+            filled += len(block)
+        return results
+
+    def check(self) -> None:
+        check_arrays(self)
+        width, plain = padded(len(self.columns.sources)), self.settings.scoring == "plain"
+        stored = (self.reference.rows, self.known.anomalies, self.known.normals, self.scorer.ground.donors)
+        require(
+            all(rows.shape[1] == width for rows in stored)
+            and (plain or (len(self.reference.rows) and self.scorer.ground.forest.centroids.shape[1]))
+            and len(self.typical.low) == len(self.columns.names) + len(date_pairs(self.columns))
+            and len(self.typical.level_shares) == sum(map(len, levels(self.columns).values()))
+            and not np.isnan(self.threshold),
+            "the model does not match its columns",
+        )

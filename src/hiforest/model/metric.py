@@ -1,0 +1,49 @@
+"""Learn how much each feature weighs in a distance, and the projection of a wide table."""
+
+import numpy as np
+
+from hiforest.forest.space import PROJECTED, PROJECTION_GRID, Metric, weighted_metric
+
+MOST_UNPROJECTED = 64
+_STUDIED_ROWS = 1024
+_NOISE_BUDGET = 16  # all the noise columns together weigh as much as this many others
+_MOST_CORRELATED = 4096  # the work is quadratic in the columns
+
+
+def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> Metric:
+    studied = np.clip(scaled[:_STUDIED_ROWS], -100, 100)
+    metric = weighted_metric(weights * _structure_weights(studied))
+    if scaled.shape[1] <= MOST_UNPROJECTED:
+        return metric
+    return metric._replace(projection=_main_directions(studied * metric.weights, random))
+
+
+def _structure_weights(scaled: np.ndarray) -> np.ndarray:
+    """Turn down columns that depend on no other, when they are many and some columns do."""
+    rows, width = scaled.shape
+    if not _NOISE_BUDGET < width <= _MOST_CORRELATED:
+        return np.ones(width)
+    centred = np.clip(scaled, -4, 4)
+    centred -= centred.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
+    correlations = np.abs(centred.T @ centred)
+    np.fill_diagonal(correlations, 0)
+    # The largest of all pairs of independent columns seldom passes this.
+    dependent = correlations.max(axis=1) * np.sqrt(rows) > np.sqrt(4 * np.log(width)) + 1.5
+    dense = np.count_nonzero(scaled, axis=0) > rows / 4
+    noise = dense & ~dependent
+    structured = np.count_nonzero(dense & dependent)
+    if not structured or not noise.any():
+        return np.ones(width)
+    return np.where(noise, np.sqrt(min(1, max(_NOISE_BUDGET, structured) / np.count_nonzero(noise))), 1)
+
+
+def _main_directions(weighted: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """By a randomised SVD. The last coordinate is left for the residual."""
+    basis = random.standard_normal((weighted.shape[1], PROJECTED + 8), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(weighted.T @ (weighted @ basis))[0]
+    reduced = weighted @ basis
+    directions = basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, : -PROJECTED - 1 : -1]
+    directions[:, -1] = 0
+    return np.ascontiguousarray(np.rint(directions * PROJECTION_GRID) / PROJECTION_GRID, np.float32)

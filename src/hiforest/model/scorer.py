@@ -1,0 +1,176 @@
+"""What scoring needs, and the formulas that turn sums over trees into scores.
+
+The formulas use only operators and NumPy functions, so that every back end can run them on its own arrays.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from hiforest.forest.arrays import FloatRows, check_arrays, require
+from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK
+from hiforest.forest.space import LIMIT, Scaling
+from hiforest.forest.trees import Forest
+
+CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most this share of the threshold
+_TINY = 1e-30
+
+
+class Measure(Protocol):
+    """A back end: for a forest, the float64 PATH, DISTANCE, NEAREST and PEAK of the rows being scored.
+
+    It may skip the rows outside `needed`, and give them 1.
+    """
+
+    def __call__(self, forest: Forest, needed: Any = None) -> Any: ...
+
+
+class Parts(NamedTuple):
+    isolation: Any
+    centroid: Any
+    peak: Any
+
+
+class Ground(NamedTuple):
+    """The trees, and what brings a row to them."""
+
+    scaling: Scaling
+    donors: FloatRows
+    forest: Forest
+    path_unit: float  # c(rows of a tree)
+    nearest_share: float  # the weight of the nearest centroid, against the mean over the trees
+
+    def parts(self, sums: Any) -> Parts:
+        trees = self.forest.tree_count
+        # A cell as good as infinite is cut off before the first split.
+        isolation = np.where(
+            sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-np.log(2) / trees / self.path_unit)), 1.0
+        )
+        centroid = sums[DISTANCE] * ((1 - self.nearest_share) / trees)
+        if self.nearest_share:
+            centroid = centroid + sums[NEAREST] * self.nearest_share
+        return Parts(isolation, centroid, sums[PEAK])
+
+    def check(self) -> None:
+        check_arrays(self)
+        width = len(self.scaling.centre)
+        require(
+            len(self.forest.metric.weights) == self.donors.shape[1] == width
+            and len(self.donors)
+            and self.path_unit > 0,
+            "the forest does not match the columns",
+        )
+
+
+class Blend(NamedTuple):
+    isolation: float
+    centroid: float
+    offset: float
+
+    def of(self, parts: Parts) -> Any:
+        return parts.isolation * self.isolation + parts.centroid * self.centroid + self.offset
+
+
+class LeafAnomalies(NamedTuple):
+    """The published supervised score."""
+
+    forest: Forest  # the same trees; a leaf that holds known anomalies has their centroid, and a path and factor of 1
+    weight: float
+
+    def supervised(self, parts: Parts, measure: Measure) -> Any:
+        sums = measure(self.forest)
+        ratio = parts.centroid * sums[PATH] / np.maximum(sums[DISTANCE], _TINY)
+        return np.where(sums[DISTANCE] > 0, ratio, 0.0)
+
+    def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
+        return scores + self.supervised(parts, measure) * self.weight
+
+
+class NearAnomalies(NamedTuple):
+    """Known anomalies, and the centre of the ordinary rows, with columns weighted by how the anomalies stand out."""
+
+    anomalies: Forest
+    centre: Forest
+    radius: float  # added to the distance from the centre, since ordinary rows are not at it
+    weights: tuple[
+        float, ...
+    ]  # of the log score, the closeness, the leaning, and 1: their sum is 0 at the threshold
+    threshold: float
+
+    def likeness(self, measure: Measure) -> tuple[Any, Any]:
+        """How close a row is to the nearest known anomaly, from 0 to 1, and how far it leans toward them all."""
+        sums, off_centre = measure(self.anomalies), measure(self.centre)[NEAREST]
+        ordinary = np.sqrt(off_centre * off_centre + self.radius**2)
+        return ordinary / (ordinary + sums[NEAREST]), ordinary - sums[DISTANCE] / self.anomalies.tree_count
+
+    def supervised(self, parts: Parts, measure: Measure) -> Any:
+        return self.likeness(measure)[0]
+
+    def terms(self, scores: Any, measure: Measure) -> tuple[Any, Any, Any]:
+        closeness, leaning = self.likeness(measure)
+        return np.log(np.maximum(scores, _TINY)), -np.log(1.02 - closeness), leaning
+
+    def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
+        """Labels only raise a score, so what was an outlier without them stays one."""
+        oddness, closeness, leaning = self.terms(scores, measure)
+        excess = (
+            oddness * self.weights[0]
+            + closeness * self.weights[1]
+            + leaning * self.weights[2]
+            + self.weights[3]
+        )
+        raised = np.exp(np.where(excess > 0, np.minimum(excess * 2, 30.0), excess * 0.5)) * self.threshold
+        return np.maximum(scores, raised)
+
+
+class Scorer(NamedTuple):
+    ground: Ground
+    blend: Blend
+    fence: float  # the automatic threshold
+    peak_limit: float = 0.0  # a scaled cell beyond this makes an outlier by itself; 0 for no such rule
+    clusters: Forest | None = None  # small real clusters: their centres, with 1 / radius as the factor
+    normals: Forest | None = None  # rows confirmed to be normal
+    leaf_anomalies: LeafAnomalies | None = None
+    near_anomalies: NearAnomalies | None = None
+
+    @property
+    def labels(self) -> LeafAnomalies | NearAnomalies | None:
+        return self.leaf_anomalies or self.near_anomalies
+
+    def score(self, measure: Measure) -> Any:
+        return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
+
+    def score_parts(self, parts: Parts, measure: Measure) -> Any:
+        scores = self.blend.of(parts)
+        if self.peak_limit:
+            spikes = np.where(parts.peak > self.peak_limit, parts.peak * (self.fence / self.peak_limit), 0.0)
+            scores = np.maximum(scores, spikes)
+        if self.clusters:
+            reach = measure(self.clusters, scores > CLUSTER_CEILING * self.fence)[NEAREST]
+            ceiling = (reach * (1 - CLUSTER_CEILING) + CLUSTER_CEILING) * self.fence
+            scores = np.where(reach < 1, np.minimum(scores, ceiling), scores)
+        if self.labels:
+            scores = self.labels.applied(scores, parts, measure)
+        if self.normals:
+            # A confirmed row counts as one more centroid, for the rows that are nearer to it than to their own.
+            nearness = np.minimum(measure(self.normals)[NEAREST] / np.maximum(parts.centroid, _TINY), 1.0)
+            floor = np.minimum(scores, self.blend.offset + (self.fence - self.blend.offset) / 2)
+            scores = np.where(nearness < 1, floor + (scores - floor) * nearness * nearness, scores)
+        return scores
+
+    def check(self) -> None:
+        near, leaf = self.near_anomalies, self.leaf_anomalies
+        forests = [
+            self.clusters,
+            self.normals,
+            leaf and leaf.forest,
+            near and near.anomalies,
+            near and near.centre,
+        ]
+        numbers = [*self.blend, self.fence, self.peak_limit, *(near.weights if near else ())]
+        require(
+            all(len(forest.metric.weights) == len(self.ground.scaling.centre) for forest in forests if forest)
+            and (near is None or len(near.weights) == 4)
+            and np.isfinite(numbers).all(),
+            "the parts of the score do not fit together",
+        )
