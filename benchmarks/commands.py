@@ -70,9 +70,7 @@ def python(*arguments: object, repeats: int = 1) -> Cost:
             _, status, usage = os.wait4(child.pid, 0)
         if status:
             raise RuntimeError(f"{command} failed: {errors}")
-        costs.append(
-            Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
-        )
+        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)))
     return min(costs)
 
 
@@ -96,9 +94,7 @@ def size(path: Path) -> str:
 def beside_script(work: str, source: Path, folder: Path, repeats: int = 1) -> Comparison:
     out = folder / "out.csv"
     ours = hiforest("clean", source, "-o", out, repeats=repeats)
-    return Comparison(
-        f"{work} ({size(source)})", ours, python("-c", PEER_SCRIPT, source, out, repeats=repeats)
-    )
+    return Comparison(f"{work} ({size(source)})", ours, python("-c", PEER_SCRIPT, source, out, repeats=repeats))
 
 
 def small(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
@@ -118,9 +114,7 @@ def shapes(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
     """`hiforest clean` on other shapes of CSV, beside a pandas + scikit-learn script"""
     for columns in (2, 2000):
         rows = rows_in(megabytes / 10, columns)
-        yield beside_script(
-            f"{rows:,} x {columns:,}", make_table(folder / "shape.csv", rows, columns), folder
-        )
+        yield beside_script(f"{rows:,} x {columns:,}", make_table(folder / "shape.csv", rows, columns), folder)
     header, trips = (data / "tables/taxis.csv").read_text().split("\n", 1)
     with (folder / "shape.csv").open("w") as file:
         file.writelines([header, "\n", *[trips] * max(int(megabytes * 1e5 / len(trips)), 1)])
@@ -134,9 +128,7 @@ def formats(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
         source = folder / f"in.{suffix}"
         hiforest("clean", make_table(folder / "made.csv", rows), "-o", source, "--contamination", 0)
         ours = hiforest("clean", source, "-o", folder / f"out.{suffix}")
-        yield Comparison(
-            f"{suffix}, {rows:,} x 32 ({size(source)})", ours, python("-c", reader.format(str(source)))
-        )
+        yield Comparison(f"{suffix}, {rows:,} x 32 ({size(source)})", ours, python("-c", reader.format(str(source))))
 
 
 def commands(folder: Path, data: Path, megabytes: float) -> Iterator[Comparison]:
@@ -174,9 +166,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--quick", action="store_true", help="20 MB in place of 1 GB")
-    parser.add_argument(
-        "--megabytes", type=float, help="the large CSV's size; the other files have a tenth of it"
-    )
+    parser.add_argument("--megabytes", type=float, help="the large CSV's size; the other files have a tenth of it")
     parser.add_argument("--only", choices=SECTIONS, action="append")
     options = parser.parse_args()
     megabytes = options.megabytes or (20 if options.quick else 1000)

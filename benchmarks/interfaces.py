@@ -62,9 +62,7 @@ class Bench:
         """Past the embeddings' width, further columns come from other images."""
         rng, source = np.random.default_rng(seed), self.embeddings
         starts = range(0, width, source.shape[1])
-        return np.hstack(
-            [source[:, : width - start][rng.integers(len(source), size=count)] for start in starts]
-        )
+        return np.hstack([source[:, : width - start][rng.integers(len(source), size=count)] for start in starts])
 
     def seconds(self, work: Callable, *arguments: object) -> float:
         """The best of repeated runs. A run too long to repeat follows a warm-up on the smaller sizes."""

@@ -18,9 +18,7 @@ Detectors = dict[str, Callable[[Task], np.ndarray]]
 Draws = list[Traffic]  # one for each seed
 
 
-def run(
-    detector: Callable[[Task], np.ndarray], draws: Draws, labels: int, dirty: bool = False
-) -> list[Evaluation]:
+def run(detector: Callable[[Task], np.ndarray], draws: Draws, labels: int, dirty: bool = False) -> list[Evaluation]:
     return [
         evaluate(detector(make_task(traffic, seed, labels, dirty)), traffic.test_kinds)
         for seed, traffic in enumerate(draws)
@@ -81,13 +79,8 @@ def analyst_view(name: str, draws: Draws, detectors: Detectors, dirty: bool) -> 
     for title, detector in detectors.items():
         results = run(detector, draws, LABELS, dirty)
         parts = [[result.overall for result in results]]
-        parts += [
-            [part for result in results for part in result.kinds if part.name == kind] for kind in kinds
-        ]
-        cells = (
-            f"{np.mean([m.in_top for m in part]):.1f} / {np.mean([m.recall for m in part]):.1%}"
-            for part in parts
-        )
+        parts += [[part for result in results for part in result.kinds if part.name == kind] for kind in kinds]
+        cells = (f"{np.mean([m.in_top for m in part]):.1f} / {np.mean([m.recall for m in part]):.1%}" for part in parts)
         rows.append([title, mean_auc(results), *cells])
     print_table(
         f"{name}, {'5% dirty' if dirty else 'clean'} training rows, {LABELS} labels: "

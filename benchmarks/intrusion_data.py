@@ -68,9 +68,7 @@ def make_task(traffic: Traffic, seed: int, labels: int = 0, dirty: bool = False)
     if dirty:
         dirt = order[labels:][::-1][: round(len(train) * DIRTY_SHARE / (1 - DIRTY_SHARE))]
         train = pd.concat([train, traffic.attacks.iloc[dirt]]).sample(frac=1, random_state=seed)
-    return Task(
-        train, dirty, traffic.attacks.iloc[known], list(traffic.attack_kinds[known]), traffic.test, seed
-    )
+    return Task(train, dirty, traffic.attacks.iloc[known], list(traffic.attack_kinds[known]), traffic.test, seed)
 
 
 def _kinds(labels: pd.Series) -> np.ndarray:

@@ -48,18 +48,14 @@ def two_class_svm(task: Task) -> np.ndarray:
 
 def plain_forest(task: Task) -> np.ndarray:
     train, _, test = encoded(task)
-    forest = IsolationForest(
-        n_estimators=PAPER_TREES, max_samples=min(PAPER_ROWS, len(train)), random_state=task.seed
-    )
+    forest = IsolationForest(n_estimators=PAPER_TREES, max_samples=min(PAPER_ROWS, len(train)), random_state=task.seed)
     return -forest.fit(train).score_samples(test)
 
 
 def published_hif(task: Task) -> np.ndarray:
     """HIF1 without labels and HIF2 with them, at the paper's size and its usual weights."""
     train, known, test = encoded(task)
-    settings = Settings(
-        "paper", PAPER_TREES, min(PAPER_ROWS, len(train)), novelty=not task.dirty, seed=task.seed
-    )
+    settings = Settings("paper", PAPER_TREES, min(PAPER_ROWS, len(train)), novelty=not task.dirty, seed=task.seed)
     return fit_model(train, settings, anomalies=known if len(known) else None).score(test)
 
 
@@ -68,9 +64,7 @@ def _labels(task: Task) -> dict:
 
 
 def ours(task: Task) -> np.ndarray:
-    return fit_model(task.train, Settings(novelty=not task.dirty, seed=task.seed), **_labels(task)).score(
-        task.test
-    )
+    return fit_model(task.train, Settings(novelty=not task.dirty, seed=task.seed), **_labels(task)).score(task.test)
 
 
 def ours_by_service(task: Task) -> np.ndarray:

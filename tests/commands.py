@@ -18,9 +18,7 @@ def trip_lines(rows=500, seed=0):
     fares, waits = random.normal(20, 3, rows), random.normal(5, 1, rows)
     fares[PLANTED] = [450, 600, 750]
     zones = random.choice(["007", "012"], rows)
-    return [
-        f'{row + 1},{zones[row]},{fares[row]:.2f},{waits[row]:.3f},"trip, {row}"\n' for row in range(rows)
-    ]
+    return [f'{row + 1},{zones[row]},{fares[row]:.2f},{waits[row]:.3f},"trip, {row}"\n' for row in range(rows)]
 
 
 def write_trips(path, lines=None, header=HEADER):

@@ -57,9 +57,7 @@ def test_examples_run(page, empty_folder):
             exec(compile("\n" * line + code, str(page), "exec"), namespace)
         else:
             command = ["bash", "-e", "-c", code]
-            done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
-            )
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600)
             assert done.returncode == 0, f"{where}:\n{code}\n{done.stderr}"
 
 

@@ -44,9 +44,7 @@ def test_imports_point_down(part):
             if library == "hiforest" and inside and inside[0] != "__version__":
                 assert LEVELS.get(inside[0], LEVELS["estimators"]) <= LEVELS[part], f"{path} imports {inside}"
             assert library not in HEAVY or part not in WITHOUT_HEAVY_LIBRARIES, f"{path} imports {library}"
-            assert library != "sklearn" or not any(name.startswith("_") for name in inside), (
-                f"{path}: {inside}"
-            )
+            assert library != "sklearn" or not any(name.startswith("_") for name in inside), f"{path}: {inside}"
 
 
 def test_importing_the_package_imports_no_library():

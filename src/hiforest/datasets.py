@@ -148,9 +148,7 @@ def make_noisy_blobs(
     One seed gives the same first columns for any number of noise columns.
     """
     rng = np.random.default_rng(random_state)
-    rows, labels = make_blobs(
-        n_rows, n_columns, n_clusters=n_clusters, outlier_share=outlier_share, random_state=rng
-    )
+    rows, labels = make_blobs(n_rows, n_columns, n_clusters=n_clusters, outlier_share=outlier_share, random_state=rng)
     noise = rng.normal(0, rows.std(axis=0).mean(), (n_noise_columns, n_rows))
     return Dataset(np.hstack([rows, noise.T]), labels)
 

@@ -14,9 +14,7 @@ from hiforest.analysis.evaluation import evaluate
 def test_measures_match_their_definitions_with_ties(normal, anomalies, rate):
     kinds = [None] * len(normal) + ["a"] * len(anomalies)
     overall = evaluate(np.array(normal + anomalies, float), kinds, false_alarm_rate=rate).overall
-    assert overall.roc_auc == pytest.approx(
-        np.mean([(a > n) + (a == n) / 2 for a in anomalies for n in normal])
-    )
+    assert overall.roc_auc == pytest.approx(np.mean([(a > n) + (a == n) / 2 for a in anomalies for n in normal]))
     threshold = min(t for t in normal if np.mean(np.greater(normal, t)) <= rate)
     assert overall.recall == np.mean(np.greater(anomalies, threshold))
     assert overall.false_alarm_rate <= rate

@@ -17,9 +17,7 @@ def streamed(monkeypatch):
 
 def test_kept_rows_and_outliers_are_the_input_as_typed(tmp_path, capsys):
     source, kept, removed = write_trips(tmp_path / "in.csv"), tmp_path / "kept.csv", tmp_path / "removed.csv"
-    assert (
-        hiforest("clean", source, "-o", kept, "--outliers", removed, "--report", tmp_path / "why.html") == 0
-    )
+    assert hiforest("clean", source, "-o", kept, "--outliers", removed, "--report", tmp_path / "why.html") == 0
     lines, outliers = trip_lines(), removed.read_text().splitlines(keepends=True)[1:]
     assert {lines[row] for row in PLANTED} <= set(outliers)
     assert len(outliers) <= 8
@@ -73,26 +71,18 @@ def test_a_late_broken_row_leaves_no_output(tmp_path, capsys, streamed):
 
 
 def test_labelled_rows_go_and_the_label_is_no_feature(tmp_path, capsys, streamed):
-    lines = [
-        line.replace("\n", ",fraud\n" if row == 3900 else ",\n") for row, line in enumerate(trip_lines(4000))
-    ]
+    lines = [line.replace("\n", ",fraud\n" if row == 3900 else ",\n") for row, line in enumerate(trip_lines(4000))]
     source = write_trips(tmp_path / "in.csv", lines, HEADER.replace("\n", ",known\n"))
     summary = summary_of(capsys, "clean", source, "-o", tmp_path / "out.csv", "--label", "known")
     assert summary["columns"][-1]["read_as"] == "left out (--label)"
     assert {row["known"] for row in records(tmp_path / "out.csv")} == {""}
-    assert (
-        summary_of(capsys, "fit", source, "-o", tmp_path / "model", "--label", "known")["known_anomalies"]
-        == 1
-    )
+    assert summary_of(capsys, "fit", source, "-o", tmp_path / "model", "--label", "known")["known_anomalies"] == 1
 
 
 def test_it_warns_when_most_of_an_ignored_group_would_go(tmp_path, capsys):
     lines = trip_lines(2000) + [f"{2001 + row},099,{900 + 70 * row},5,x{row}\n" for row in range(12)]
     source = write_trips(tmp_path / "in.csv", lines)
-    assert (
-        hiforest("clean", source, "-o", tmp_path / "out.csv", "--ignore", "zone", "--contamination", 0.01)
-        == 0
-    )
+    assert hiforest("clean", source, "-o", tmp_path / "out.csv", "--ignore", "zone", "--contamination", 0.01) == 0
     assert "Warning: 12 of the 12 rows where zone is '099'" in capsys.readouterr().err
 
 
@@ -116,8 +106,6 @@ def test_gzip_through_a_pipe_with_no_heavy_import(tmp_path):
     command = [HIFOREST[0], "-v", *HIFOREST[1:], "clean", "-"]
     done = subprocess.run(command, input=gzip.compress(source.read_bytes()), capture_output=True, check=True)
     assert done.stdout == (tmp_path / "out.csv").read_bytes()
-    imported = {
-        line.split("'")[1] for line in done.stderr.decode().splitlines() if line.startswith("import '")
-    }
+    imported = {line.split("'")[1] for line in done.stderr.decode().splitlines() if line.startswith("import '")}
     assert "pyarrow" in imported
     assert not imported & {"sklearn", "scipy", "pandas", "matplotlib"}

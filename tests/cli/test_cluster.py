@@ -36,12 +36,8 @@ def test_the_classes_are_found_and_every_row_is_written(capsys, options):
     assert agreement(rows) > 0.9
     assert (rows.cluster[rows.is_outlier] == -1).all()
     kept = rows[~rows.is_outlier]
-    assert {
-        each["cluster"]: each["rows"] for each in summary["clusters"]
-    } == kept.cluster.value_counts().to_dict()
-    assert summary["with_cleaning"]["agreement"] == pytest.approx(
-        adjusted_rand_score(kept["class"], kept.cluster)
-    )
+    assert {each["cluster"]: each["rows"] for each in summary["clusters"]} == kept.cluster.value_counts().to_dict()
+    assert summary["with_cleaning"]["agreement"] == pytest.approx(adjusted_rand_score(kept["class"], kept.cluster))
 
 
 def test_it_sets_aside_what_clean_removes(capsys):

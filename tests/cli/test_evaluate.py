@@ -31,9 +31,7 @@ def test_measures_every_row_by_kind_and_by_group(flows, attacks, capsys):
 
 def test_labels_that_are_not_learnt_cannot_move_the_result(flows, tmp_path, capsys):
     header, *lines = flows.read_text().splitlines()
-    chance = [
-        line.rpartition(",")[0] + (",attack" if row % 7 == 0 else ",normal") for row, line in enumerate(lines)
-    ]
+    chance = [line.rpartition(",")[0] + (",attack" if row % 7 == 0 else ",normal") for row, line in enumerate(lines)]
     (tmp_path / "chance.csv").write_text("\n".join([header, *chance]))
     for options in ((), ("--learn", 100), ("--learn", 100, "--novelty")):
         summary = summary_of(capsys, "evaluate", tmp_path / "chance.csv", *LABEL, *options)
@@ -51,10 +49,7 @@ def test_a_saved_model_is_not_measured_on_the_labels_that_it_learnt(flows, attac
     half.write_text("".join(flows.read_text().splitlines(keepends=True)[:1001]))
     assert hiforest("fit", half, *LABEL, "-o", model) == 0
     learnt = sum(row["flow_label"] != "normal" for row in records(half))
-    assert (
-        summary_of(capsys, "evaluate", flows, *LABEL, "--model", model)["overall"]["anomalies"]
-        == attacks - learnt
-    )
+    assert summary_of(capsys, "evaluate", flows, *LABEL, "--model", model)["overall"]["anomalies"] == attacks - learnt
     assert hiforest("evaluate", half, *LABEL, "--model", model) == 1
     assert "learnt the label of every anomaly" in capsys.readouterr().err
 
@@ -62,12 +57,7 @@ def test_a_saved_model_is_not_measured_on_the_labels_that_it_learnt(flows, attac
 def test_the_report_draws_curves_and_keeps_names_as_text(flows, tmp_path):
     name = "<b>$scan$</b>"
     (tmp_path / "in.csv").write_text(flows.read_text().replace("port scan", name))
-    assert (
-        hiforest(
-            "evaluate", tmp_path / "in.csv", *LABEL, "--by", "service", "--report", tmp_path / "roc.html"
-        )
-        == 0
-    )
+    assert hiforest("evaluate", tmp_path / "in.csv", *LABEL, "--by", "service", "--report", tmp_path / "roc.html") == 0
     seen = view((tmp_path / "roc.html").read_text(encoding="utf-8"), tmp_path)
     assert name in seen["text"]
     assert "b" not in seen["tags"]

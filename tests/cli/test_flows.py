@@ -70,9 +70,7 @@ def test_a_pipe_gives_each_record_at_once_and_as_a_file_does(log, tmp_path, form
 
 def test_loads_no_heavy_library(log):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    done = subprocess.run(
-        [*HIFOREST, "flows", log], capture_output=True, text=True, env=environment, check=True
-    )
+    done = subprocess.run([*HIFOREST, "flows", log], capture_output=True, text=True, env=environment, check=True)
     loaded = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
     assert "pyarrow.lib" in loaded
     assert not loaded & {"numba", "sklearn", "scipy", "pandas.core", "matplotlib"}
@@ -100,9 +98,7 @@ def test_fresh_normal_flows_raise_alerts_at_the_chosen_rate(model, tmp_path, cap
     write_example_log(tmp_path / "fresh.log", 10_000, seed=2)
     assert hiforest("flows", tmp_path / "fresh.log", "-o", tmp_path / "fresh.csv") == 0
     options = ("--model", model, "--alerts", "--false-alarm-rate", "0.02", "-o", tmp_path / "alerts.csv")
-    assert summary_of(capsys, "score", tmp_path / "fresh.csv", *options)["share"] == pytest.approx(
-        0.02, abs=0.007
-    )
+    assert summary_of(capsys, "score", tmp_path / "fresh.csv", *options)["share"] == pytest.approx(0.02, abs=0.007)
 
 
 def test_each_attack_in_a_growing_log_is_an_alert_before_the_next_is_written(log, model):

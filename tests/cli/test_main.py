@@ -19,9 +19,7 @@ def test_help_has_an_example(capsys, command):
 
 def test_help_loads_no_library_of_weight():
     script = "import sys; from hiforest.cli.main import run; run([]); print(*sys.modules)"
-    printed = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert set(COMMANDS) <= set(printed.split())
     assert not {"numba", "pyarrow", "sklearn"} & set(printed.split())
 
@@ -76,9 +74,7 @@ def test_a_signal_leaves_no_half_written_file(tmp_path, name):
         command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job starts with it ignored
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job starts with it ignored
     ) as process:
         process.stdin.write(source.read_bytes())
         process.stdin.flush()

@@ -36,10 +36,7 @@ def test_takes_answers_resumes_and_saves_a_model_that_knows_the_kinds(review, tr
 
     shown = review("u\nq\n", "-o", tmp_path / "model")
     assert re.findall(r"Row (\d+)", shown) == ["6", "251"]
-    assert (
-        hiforest("score", trips, "--model", tmp_path / "model", "--alerts", "-o", tmp_path / "alerts.csv")
-        == 0
-    )
+    assert hiforest("score", trips, "--model", tmp_path / "model", "--alerts", "-o", tmp_path / "alerts.csv") == 0
     assert records(tmp_path / "alerts.csv")[-1]["nearest_kind"] == "meter fault"
 
 
@@ -59,9 +56,7 @@ def test_never_writes_answers_into_another_file(review, trips):
 
 
 def test_an_answer_outlives_a_killed_process(trips):
-    with subprocess.Popen(
-        [*HIFOREST, "review", trips], stdin=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+    with subprocess.Popen([*HIFOREST, "review", trips], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(b"a\n")
         process.stdin.flush()
         assert any(line.startswith(b"Row 251") for line in process.stderr)

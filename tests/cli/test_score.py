@@ -41,9 +41,7 @@ def test_every_row_gains_its_verdict_and_scoring_again_ignores_it(tmp_path):
 
 def test_a_saved_model_matches_columns_by_name_and_agrees_with_python(tmp_path, model):
     frame = pd.read_csv(write_trips(tmp_path / "in.csv", trip_lines(seed=1)), dtype={"zone": str})
-    frame[["wait", "note", "fare", "zone"]].rename(columns=str.upper).to_csv(
-        tmp_path / "in.csv", sep=";", decimal=","
-    )
+    frame[["wait", "note", "fare", "zone"]].rename(columns=str.upper).to_csv(tmp_path / "in.csv", sep=";", decimal=",")
     assert hiforest("score", tmp_path / "in.csv", "--model", model, "-o", tmp_path / "out.csv") == 0
     scores = pd.read_csv(tmp_path / "out.csv", sep=";", decimal=",")["anomaly_score"]
     np.testing.assert_allclose(scores, load(model).anomaly_score(frame[["zone", "fare", "wait"]]), rtol=1e-12)
@@ -78,9 +76,7 @@ def test_alerts_have_a_reason_and_a_kind(tmp_path, capsys, model):
     summary = summary_of(capsys, "score", source, "--model", model, "--alerts", "-o", out)
     alerts = {int(row["id"]) - 1: row for row in records(out)}
     assert len(alerts) == summary["outliers"] < 10
-    assert [(alerts[row]["reason"][:4], alerts[row]["nearest_kind"]) for row in PLANTED] == [
-        ("fare", "overcharge")
-    ] * 3
+    assert [(alerts[row]["reason"][:4], alerts[row]["nearest_kind"]) for row in PLANTED] == [("fare", "overcharge")] * 3
 
 
 def test_no_rows_give_a_header(tmp_path, model):
@@ -106,9 +102,7 @@ def test_one_model_for_each_group(tmp_path):
 )
 def test_each_alert_comes_while_the_pipe_is_still_open(model, header, row):
     command = [*HIFOREST, "score", "-", "--model", model, "--alerts"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
-    ) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
         watchdog = threading.Timer(90, process.kill)
         watchdog.start()
         try:
@@ -135,9 +129,6 @@ def test_each_alert_comes_while_the_pipe_is_still_open(model, header, row):
 )
 def test_options_that_cannot_go_with_the_model(tmp_path, capsys, model, options, message):
     assert (
-        hiforest(
-            "score", write_trips(tmp_path / "in.csv"), "--model", model, "-o", tmp_path / "out.csv", *options
-        )
-        == 1
+        hiforest("score", write_trips(tmp_path / "in.csv"), "--model", model, "-o", tmp_path / "out.csv", *options) == 1
     )
     assert message in capsys.readouterr().err

@@ -70,14 +70,10 @@ def test_weights_and_labels_reach_their_parts(routing):
     weights, known = np.arange(1.0, 1001), np.arange(1000) == GOOD.argmax()
     with sklearn.config_context(enable_metadata_routing=routing):
         last = k_means(1).set_fit_request(sample_weight=True) if routing else k_means(1)
-        fitted = CleanClustering(make_pipeline(last)).fit(
-            DATA.X, sample_weight=weights, known_anomalies=known
-        )
+        fitted = CleanClustering(make_pipeline(last)).fit(DATA.X, sample_weight=weights, known_anomalies=known)
     kept = ~fitted.outlier_mask_
     assert not kept[known]
-    np.testing.assert_allclose(
-        fitted.clusterer_[-1].cluster_centers_[0], np.average(DATA.X[kept], 0, weights[kept])
-    )
+    np.testing.assert_allclose(fitted.clusterer_[-1].cluster_centers_[0], np.average(DATA.X[kept], 0, weights[kept]))
 
 
 def test_grid_search_reaches_both_parts():

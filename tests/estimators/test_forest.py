@@ -135,9 +135,7 @@ def test_a_bad_parameter_is_named_and_the_old_fit_stays(forest, parameter):
 
 @pytest.mark.parametrize("seeded", [int, np.int32, np.random.RandomState, np.random.default_rng])
 def test_a_seed_fixes_the_scores(forest, seeded):
-    first, again, other = (
-        forest.set_params(random_state=seeded(n)).fit(X).anomaly_score(X) for n in (1, 1, 2)
-    )
+    first, again, other = (forest.set_params(random_state=seeded(n)).fit(X).anomaly_score(X) for n in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
     assert not np.array_equal(first, other)
 

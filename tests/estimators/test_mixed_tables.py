@@ -38,9 +38,7 @@ def test_a_rare_category_alone_is_no_outlier(forest, rare_rows):
     assert forest.is_outlier(gaussian(300, seed=1).assign(category="rare")).mean() <= 0.05
 
 
-@pytest.mark.parametrize(
-    "spell", [np.asarray, lambda flags: np.where(flags, "yes", "no")], ids=["bool", "text"]
-)
+@pytest.mark.parametrize("spell", [np.asarray, lambda flags: np.where(flags, "yes", "no")], ids=["bool", "text"])
 def test_rare_flags_do_not_drown_real_outliers(forest, spell):
     flags = np.random.default_rng(1).random((20, 1000)) < 0.01
     table = gaussian().assign(**{f"flag{index}": spell(flag) for index, flag in enumerate(flags)})

@@ -24,9 +24,7 @@ FLAGS = ("fin", "syn", "rst", "psh", "ack", "urg")
 
 def xml(flows, prolog=""):
     fields = ("".join(f"<{name}>{value}</{name}>" for name, value in flow.items()) for flow in flows)
-    body = "".join(
-        f"<TestbedMonJun14Flows>{text.replace(chr(10), ' ')}</TestbedMonJun14Flows>\n" for text in fields
-    )
+    body = "".join(f"<TestbedMonJun14Flows>{text.replace(chr(10), ' ')}</TestbedMonJun14Flows>\n" for text in fields)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{prolog}<dataroot>\n{body}</dataroot>\n'
 
 

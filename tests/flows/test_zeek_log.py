@@ -29,9 +29,7 @@ def tsv(records, header=True):
 
 
 def json_lines(records):
-    return "".join(
-        json.dumps({k: v for k, v in record.items() if v is not None}) + "\n" for record in records
-    )
+    return "".join(json.dumps({k: v for k, v in record.items() if v is not None}) + "\n" for record in records)
 
 
 @pytest.fixture

@@ -30,15 +30,11 @@ def test_any_moment_in_any_spelling(moment, spelling):
 
 
 def test_zones_become_utc_also_among_other_spellings():
-    text = pa.array(
-        ["2024-01-31T12:00:00.25-03:30", "2024-01-31 16:30:00.25+0100", "31 Jan 2024 15:30:00,25"]
-    )
+    text = pa.array(["2024-01-31T12:00:00.25-03:30", "2024-01-31 16:30:00.25+0100", "31 Jan 2024 15:30:00,25"])
     assert parse_dates(text).to_pylist() == [datetime(2024, 1, 31, 15, 30, 0, 250000)] * 3
 
 
-@pytest.mark.parametrize(
-    "text", ["2024-02-30", "31/31/2024", "1.2.3", "1.10.12", "12", "1-2-3", "5 cats 2024"]
-)
+@pytest.mark.parametrize("text", ["2024-02-30", "31/31/2024", "1.2.3", "1.10.12", "12", "1-2-3", "5 cats 2024"])
 def test_what_is_no_date(text):
     assert parse_dates(pa.array([text])).to_pylist() == [None]
 

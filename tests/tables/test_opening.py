@@ -77,9 +77,7 @@ def test_a_workbook_with_a_cover_a_title_and_totals(tmp_path):
     rows[1][1] = "n/a"
     data = [[], ["Trips"], [], list(VALUES), rows[0], [], *rows[1:], ["Total", 4.5]]
     path = workbook(tmp_path / "book.xlsx", About=[["By"], [date(2024, 1, 1)]], Trips=data)
-    assert (
-        read(path).values.to_pydict() == read(path, header_row=4, sheet="trips").values.to_pydict() == VALUES
-    )
+    assert read(path).values.to_pydict() == read(path, header_row=4, sheet="trips").values.to_pydict() == VALUES
     with pytest.raises(ValueError, match="no sheet 'Fares'; the sheets are About, Trips"):
         read(path, sheet="Fares")
 

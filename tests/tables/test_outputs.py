@@ -117,9 +117,7 @@ def test_npy_keeps_its_type_and_takes_only_numbers(tmp_path):
     array = np.arange(6, dtype=np.float32).reshape(3, 2)
     np.save(tmp_path / "in.npy", np.asfortranarray(array))
     np.testing.assert_array_equal(np.load(convert(tmp_path / "in.npy", "out.npy")), array, strict=True)
-    np.testing.assert_array_equal(
-        np.load(convert(convert(tmp_path / "in.npy", "out.csv"), "back.npy")), array
-    )
+    np.testing.assert_array_equal(np.load(convert(convert(tmp_path / "in.npy", "out.csv"), "back.npy")), array)
     with pytest.raises(ValueError, match="holds only numbers, and column 'note'"):
         convert(written(tmp_path, CSV), "text.npy")
 

@@ -11,9 +11,7 @@ from hiforest.tables.records import split_records
 
 def split(data, size=None, separator=","):
     blocks = [data[start : start + size] for start in range(0, len(data), size)] if size else [data]
-    return [
-        (row["line"], row["text"]) for table in split_records(blocks, separator) for row in table.to_pylist()
-    ]
+    return [(row["line"], row["text"]) for table in split_records(blocks, separator) for row in table.to_pylist()]
 
 
 def test_every_kind_of_line_end_is_kept_with_its_line():

@@ -78,9 +78,7 @@ def contrast(
             agreement,
         )
         drawn = np.flatnonzero(seen)[subsample(int(seen.sum()), _DRAWN_ROWS)]
-        return Outcome(
-            quality, clustering.reduction.apply(features[drawn])[:, :2], labels[drawn], flagged[drawn]
-        )
+        return Outcome(quality, clustering.reduction.apply(features[drawn])[:, :2], labels[drawn], flagged[drawn])
 
     without = learn_clustering(features, bounded, recipe._replace(clusters=cleaned.n_clusters))
     return Contrast(judge(without, np.ones_like(flagged)), judge(cleaned, ~flagged))

@@ -92,9 +92,7 @@ def _share_of_top(scores: np.ndarray) -> np.ndarray:
     return above + tied * (places - above.sum()) / tied.sum()
 
 
-def _measure(
-    name: str, scores: np.ndarray, anomalous: np.ndarray, alerts: np.ndarray, top: np.ndarray
-) -> Measures:
+def _measure(name: str, scores: np.ndarray, anomalous: np.ndarray, alerts: np.ndarray, top: np.ndarray) -> Measures:
     area = precision = None
     curve = np.empty((0, 2))
     if anomalous.any() and not anomalous.all():
@@ -108,6 +106,4 @@ def _measure(
         float(part.mean()) if len(part) else None for part in (alerts[anomalous], alerts[~anomalous])
     )
     found = float(top[anomalous].sum())
-    return Measures(
-        name, len(scores), int(anomalous.sum()), area, precision, recall, false_alarm_rate, found, curve
-    )
+    return Measures(name, len(scores), int(anomalous.sum()), area, precision, recall, false_alarm_rate, found, curve)

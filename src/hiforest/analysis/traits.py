@@ -35,10 +35,7 @@ def cluster_traits(columns: Columns, typical: Typical, table: Table, labels: np.
         for measure in np.argsort(-gaps, kind="stable")[:_MOST_TRAITS].tolist():
             if gaps[measure] >= _LEAST_GAP:
                 spell = speller(columns, typical, measure, typed=False)
-                phrase = (
-                    phrases.get(measure)
-                    or f"about {spell(middle[measure])} (overall {spell(overall[measure])})"
-                )
+                phrase = phrases.get(measure) or f"about {spell(middle[measure])} (overall {spell(overall[measure])})"
                 parts.append(f"{measure_name(columns, measure)} {phrase}")
         traits[cluster] = "; ".join(parts) or "near the overall middle in every column"
     return traits

@@ -55,9 +55,7 @@ def cluster_file(
                 truth = find_name(truth, table.names, "--truth")
                 reading = replace(reading, ignore=[*reading.ignore, truth])
             job = Job(table, reading, fitting, device)
-            job.readings = [
-                replace(each, why="--truth") if each.column == truth else each for each in job.readings
-            ]
+            job.readings = [replace(each, why="--truth") if each.column == truth else each for each in job.readings]
             clustering, found = _cluster_sample(job, recipe, truth)
             label = truth if truth_marks_outliers else job.label
             tally = Tally(job.model, for_report=destinations.report is not None, label=label)
@@ -101,8 +99,7 @@ def _write_rows(
     added = {"cluster": pa.int64(), "is_outlier": pa.bool_()}
     every_row = outputs.table(destinations.every_row, job.table, added)
     outliers, kept = (
-        outputs.table(path, job.table) if path else None
-        for path in (destinations.outliers, destinations.kept)
+        outputs.table(path, job.table) if path else None for path in (destinations.outliers, destinations.kept)
     )
     sizes: Counter[int] = Counter()
     for batch, scores in job.scored():
@@ -124,8 +121,7 @@ def cluster_summary(found: Clusters) -> dict[str, Any]:
     return {
         "method": found.method,
         "clusters": [
-            {"cluster": label, "rows": rows, "traits": found.traits.get(label)}
-            for label, rows in found.sizes.items()
+            {"cluster": label, "rows": rows, "traits": found.traits.get(label)} for label, rows in found.sizes.items()
         ],
         "without_cleaning": found.contrast.without.quality._asdict(),
         "with_cleaning": found.contrast.cleaned.quality._asdict(),

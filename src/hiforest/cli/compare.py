@@ -80,9 +80,7 @@ def _on_experiments(seed: int, quiet: bool) -> tuple[str, dict[str, Any]]:
     return render_experiments(planes, noisy, spreads, seed), summary
 
 
-def _on_table(
-    source: Path, reading: ReadOptions, fitting: FitOptions, quiet: bool
-) -> tuple[str, dict[str, Any]]:
+def _on_table(source: Path, reading: ReadOptions, fitting: FitOptions, quiet: bool) -> tuple[str, dict[str, Any]]:
     from hiforest.analysis.experiments import labelled_task
     from hiforest.cli.job import open_sampled
     from hiforest.cli.summary import reading_summary, say_reading

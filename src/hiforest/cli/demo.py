@@ -30,9 +30,7 @@ def demo(seed: Seed = 0, as_json: Json = False) -> None:
     from hiforest.wording import count
 
     source, data = FOLDER / "data.csv", make_features(random_state=seed)
-    written = Destinations(
-        *(FOLDER / name for name in ("clusters.csv", "outliers.csv", "report.html", "clean.csv"))
-    )
+    written = Destinations(*(FOLDER / name for name in ("clusters.csv", "outliers.csv", "report.html", "clean.csv")))
     FOLDER.mkdir(exist_ok=True)
     _write(data, source)
     corrupted = int(data.is_outlier.sum())

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 _ROWS_SHOWN = 20
 
-Learn = Annotated[
-    int, Option(metavar="N", min=0, help="Learn from N of the anomalies, and measure on the others.")
-]
+Learn = Annotated[int, Option(metavar="N", min=0, help="Learn from N of the anomalies, and measure on the others.")]
 
 
 def evaluate(
@@ -58,11 +56,7 @@ def evaluate(
         raise ValueError("--learn is settled when a model is fitted, so it cannot go with --model")
     with Outputs(source, model) as outputs:
         outputs.reserve(report)
-        with (
-            open_job(source, reading, fitting, model)
-            if model
-            else open_sampled(source, reading, fitting) as job
-        ):
+        with open_job(source, reading, fitting, model) if model else open_sampled(source, reading, fitting) as job:
             if not job.known_count:
                 raise ValueError(f"--label: column {job.label!r} marks no row as an anomaly")
             if isinstance(job, Job):
@@ -76,9 +70,7 @@ def evaluate(
         if taught.any():
             protocol += f" Left out {count(int(taught.sum()), 'row')} that the model has learnt with a label."
             if not np.count_nonzero(kinds[measured]):
-                raise ValueError(
-                    "the model has learnt the label of every anomaly here; evaluate it on other rows"
-                )
+                raise ValueError("the model has learnt the label of every anomaly here; evaluate it on other rows")
         result = evaluation.evaluate(
             scores[measured], kinds[measured], groups[measured] if by else None, false_alarm_rate or 0
         )

@@ -49,9 +49,7 @@ def flows(
     # In a pipeline, the next command shares the terminal.
     with Outputs(source) as outputs, progress("Reading", shown=output != STANDARD_STREAM) as advance:
         outputs.reserve(output)
-        pieces = stream_flows(
-            source, window, ReadOptions(encoding=encoding, separator=separator, decimal=decimal)
-        )
+        pieces = stream_flows(source, window, ReadOptions(encoding=encoding, separator=separator, decimal=decimal))
         first = next(pieces)
         writer = outputs.table(output, first.schema)
         # Writing a piece takes as long as reading the next, so the two run side by side.

@@ -112,9 +112,7 @@ def _refuse_fit_options(*groups: ReadOptions | FitOptions) -> None:
         for field in fields(group):
             given = getattr(group, field.name) != getattr(type(group)(), field.name)
             if given and field.name in _SETTLED_AT_FIT:
-                raise ValueError(
-                    f"--{field.name} is settled when a model is fitted, so it cannot go with --model"
-                )
+                raise ValueError(f"--{field.name} is settled when a model is fitted, so it cannot go with --model")
 
 
 def _readings_of(model: Any) -> list[Reading]:

@@ -71,23 +71,15 @@ _GROUP_OPTIONS = {
     "ignore": Option(metavar="COLUMNS", help="Leave these out of the model; they stay in the output."),
     "categorical": Option(metavar="COLUMNS", help="Read these as categories, such as integer codes."),
     "numeric": Option(metavar="COLUMNS", help="Read these as numbers, though they look like IDs or codes."),
-    "missing": Option(
-        metavar="[COLUMN=]VALUE", help="A value that means missing, such as -999. Can be repeated."
-    ),
+    "missing": Option(metavar="[COLUMN=]VALUE", help="A value that means missing, such as -999. Can be repeated."),
     "encoding": Option(metavar="NAME", help="The encoding of a text file, such as cp1252."),
     "separator": Option(metavar="CHARACTER", help="What divides cells: a character, 'tab' or 'space'."),
-    "header_row": Option(
-        metavar="N", min=0, help="The line or row with the names, from 1; 0 if there is none."
-    ),
+    "header_row": Option(metavar="N", min=0, help="The line or row with the names, from 1; 0 if there is none."),
     "sheet": Option(metavar="NAME", help="The sheet of a workbook, if not the first."),
     "decimal": Option(help="The decimal mark, where a number such as 1.234 reads both ways."),
     "date_order": Option(help="Where a date such as 01/02/2024 reads both ways."),
-    "label": Option(
-        metavar="COLUMN", help="Marks known anomalies, with 1, yes or their kind. Never a feature."
-    ),
-    "normal": Option(
-        metavar="VALUES", help="The labels of normal rows, if not empty, 0, no, normal or benign."
-    ),
+    "label": Option(metavar="COLUMN", help="Marks known anomalies, with 1, yes or their kind. Never a feature."),
+    "normal": Option(metavar="VALUES", help="The labels of normal rows, if not empty, 0, no, normal or benign."),
     "by": Option(metavar="COLUMN", help="Fit one model for each value of this column."),
     "contamination": Option(metavar="SHARE", help="The share of rows to flag, such as 0.01 or 1%."),
     "novelty": Option("--novelty", help="The rows (other than those labelled) are known to be normal."),
@@ -108,9 +100,7 @@ Output = Annotated[
     Path, Option("--output", "-o", metavar="FILE", help="In the format of its suffix; - is standard output.")
 ]
 Outliers = Annotated[Path | None, Option("--outliers", metavar="FILE", help="Also write the outliers here.")]
-Report = Annotated[
-    Path | None, Option("--report", metavar="FILE.html", help="Also write a page that shows why.")
-]
+Report = Annotated[Path | None, Option("--report", metavar="FILE.html", help="Also write a page that shows why.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, on standard output.")]
 Device = Annotated[Literal["cpu", "cuda"], Option("--device", help="Where to score.")]
 ModelFile = Annotated[Path | None, Option("--model", metavar="FILE", help="A model saved by `hiforest fit`.")]
@@ -143,16 +133,12 @@ def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
         for field, kind in get_type_hints(parameter.annotation).items():
             default = getattr(parameter.annotation(), field)
             annotation = Annotated[kind, _GROUP_OPTIONS[field]]  # type: ignore[valid-type]
-            shared.append(
-                inspect.Parameter(field, parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-            )
+            shared.append(inspect.Parameter(field, parameter.KEYWORD_ONLY, default=default, annotation=annotation))
 
     @functools.wraps(command)
     def expanded(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(
-                **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}
-            )
+            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
         command(**values)
 
     expanded.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]

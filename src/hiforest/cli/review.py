@@ -55,9 +55,7 @@ def review(
     if source == STANDARD_STREAM:
         raise ValueError("the answers come from standard input, so the table must be a file")
     if fitting.label:
-        raise ValueError(
-            "review takes no --label: learn it with `hiforest fit --label`, and pass that --model"
-        )
+        raise ValueError("review takes no --label: learn it with `hiforest fit --label`, and pass that --model")
     label_file = label_file or source.with_name(f"{source.name}.labels.jsonl")
     if output and output.resolve() == label_file.resolve():
         raise ValueError(f"the model and the answers would both go to {output}")
@@ -65,9 +63,7 @@ def review(
         outputs.reserve(output)
         with open_job(source, reading, fitting, model) as job:
             if (job.row_count or 0) > MOST_ROWS:
-                raise ValueError(
-                    f"review holds at most {MOST_ROWS:,} rows: pick them with `hiforest score --alerts`"
-                )
+                raise ValueError(f"review holds at most {MOST_ROWS:,} rows: pick them with `hiforest score --alerts`")
             rows = job.everything()
             session = Review(job.model, rows.values, label_file, job.threads)
             if session.answers:
@@ -98,9 +94,7 @@ def _show(question: "Question", rows: "Batch") -> None:
 
     cells = rows.take(np.array([question.row])).cells.to_pylist()[0]
     filled = [
-        f"{shortened(name, 30)}={shortened(str(cell), 40)}"
-        for name, cell in cells.items()
-        if cell not in (None, "")
+        f"{shortened(name, 30)}={shortened(str(cell), 40)}" for name, cell in cells.items() if cell not in (None, "")
     ]
     more = f" and {len(filled) - _CELLS_SHOWN:,} more" if len(filled) > _CELLS_SHOWN else ""
     say()

@@ -48,9 +48,7 @@ class SampledTable:
         self.label = fitting.label and find_name(fitting.label, table.names, "--label")
         self.by = fitting.by and find_name(fitting.by, table.names, "--by")
         if self.label and (self.label == self.by or any(self.label == each.name for each in fitted or ())):
-            raise ValueError(
-                f"--label: the model would see column {self.label!r}, and a label is never a feature"
-            )
+            raise ValueError(f"--label: the model would see column {self.label!r}, and a label is never a feature")
         self.unread: Counter[str] = Counter()  # by column, the cells taken as missing in the last pass
         self.unread_examples: dict[str, str] = {}
         self.readings: list[Reading] = []
@@ -64,9 +62,7 @@ class SampledTable:
         if fitted is not None:
             self.readings = match_readings(fitted, sample.cells, reading, table.separator)
         elif (self.row_count or 0) < 2:
-            raise ValueError(
-                f"the table has {'one row' if self.row_count else 'no rows'}; a model needs at least 2"
-            )
+            raise ValueError(f"the table has {'one row' if self.row_count else 'no rows'}; a model needs at least 2")
         else:
             self.readings = infer_readings(
                 sample.cells, self.row_count or 0, reading, table.separator, self.label, self.by
@@ -107,9 +103,7 @@ class SampledTable:
         """The whole table in memory."""
         return join_batches(self.table, list(self.batches())).read_as(self.readings)
 
-    def each(
-        self, work: Callable[[Batch], Result], what: str, bar: bool = True
-    ) -> Iterator[tuple[Batch, Result]]:
+    def each(self, work: Callable[[Batch], Result], what: str, bar: bool = True) -> Iterator[tuple[Batch, Result]]:
         """Every batch in order, with the result of `work`, which runs on several batches at once."""
         self.unread.clear()
         if self.table.live:
@@ -148,9 +142,7 @@ class SampledTable:
         if len(anomalies):
             kinds = self.kinds(anomalies)
             if len(unlabelled) < 2:
-                raise ValueError(
-                    f"--label marks every row as an anomaly, such as {kinds[0]!r}; say which are --normal"
-                )
+                raise ValueError(f"--label marks every row as an anomaly, such as {kinds[0]!r}; say which are --normal")
             labels = {"anomalies": anomalies.values, "kinds": kinds.tolist()}
         values = unlabelled.values
         if not self.unread:

@@ -19,9 +19,7 @@ from hiforest.cli.options import (
     Report,
 )
 
-Alerts = Annotated[
-    bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")
-]
+Alerts = Annotated[bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")]
 
 
 def score(
@@ -76,9 +74,7 @@ def score(
             if false_alarm_rate is not None:
                 job.model = job.model._replace(threshold=_threshold_at(job.model, false_alarm_rate))
             every_row = None if alerts else outputs.table(output, job.table, added)
-            only_outliers = [
-                outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path
-            ]
+            only_outliers = [outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path]
             tally = Tally(job.model, for_report=report is not None, label=job.label)
             for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
                 flagged = scores > job.model.threshold

@@ -44,9 +44,7 @@ def say_reading(job: SampledTable, source: Path, rows: int) -> None:
         alike.setdefault(reading.describe(), []).append(shortened(reading.column, 40))
     for description, names in alike.items():
         # Columns that are not plain numbers are the ones to check, so they are all named.
-        text = (
-            f"{description}: {listed(names, _NAMES_SHOWN if description == 'number' else 10 * _NAMES_SHOWN)}"
-        )
+        text = f"{description}: {listed(names, _NAMES_SHOWN if description == 'number' else 10 * _NAMES_SHOWN)}"
         say_wrapped(text)
     for note in job.table.notes:
         say(f"  {note}")
@@ -86,8 +84,7 @@ def summarise(
     say(f"{verb} {count(tally.flagged, 'outlier')} ({percent(share)} of the rows{wanted}).")
     if causes := tally.causes():
         rows = [
-            (cause.rows, shortened(cause.name, 48), shortened(cause.example, 90))
-            for cause in causes[:_CAUSES_SHOWN]
+            (cause.rows, shortened(cause.name, 48), shortened(cause.example, 90)) for cause in causes[:_CAUSES_SHOWN]
         ]
         if rest := causes[_CAUSES_SHOWN:]:
             rows.append((sum(cause.rows for cause in rest), count(len(rest), "other reason"), ""))

@@ -45,10 +45,7 @@ def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
         say(
-            "  "
-            + "  ".join(
-                cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells
-            ).rstrip()
+            "  " + "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells).rstrip()
         )
 
 

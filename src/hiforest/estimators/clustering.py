@@ -76,10 +76,7 @@ class CleanClustering(ClusterMixin, BaseEstimator):
         table, clusterer, detector = as_table(X), clone(self.clusterer), clone(self._detector())
         weights = read_weights(sample_weight, table.shape[0])
         given = {"sample_weight": weights, "known_anomalies": known_anomalies}
-        keep = (
-            detector.fit_predict(table, **{key: value for key, value in given.items() if value is not None})
-            == 1
-        )
+        keep = detector.fit_predict(table, **{key: value for key, value in given.items() if value is not None}) == 1
         options = {} if weights is None else {_weight_keyword(clusterer): weights[keep]}
         labels = np.full(len(keep), OUTLIER)
         labels[keep] = clusterer.fit_predict(keep_rows(table, keep), **options)

@@ -174,9 +174,7 @@ class Forest(OutlierMixin, BaseEstimator):
         if not isinstance(self.n_jobs, Integral | None):
             raise ValueError(f"n_jobs must be an integer or None, got {self.n_jobs!r}.")
         shared = {name: value for name, value in vars(self).items() if name in Settings._fields}
-        plain = {
-            name: value.item() if isinstance(value, np.generic) else value for name, value in shared.items()
-        }
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in shared.items()}
         settings = Settings(**plain, **fixed, seed=_seed(self.random_state))
         settings.check()
         return settings._replace(bootstrap=bool(settings.bootstrap), novelty=bool(settings.novelty))
@@ -194,6 +192,4 @@ def _seed(random_state: RandomState) -> int:
         return int(random_state.integers(2**31 - 1))
     if isinstance(random_state, np.random.RandomState | None):
         return int(check_random_state(random_state).randint(2**31 - 1))
-    raise ValueError(
-        f"random_state must be a NumPy generator, None, or from 0 to 2**63 - 1, got {random_state!r}."
-    )
+    raise ValueError(f"random_state must be a NumPy generator, None, or from 0 to 2**63 - 1, got {random_state!r}.")

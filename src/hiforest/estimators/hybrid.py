@@ -19,9 +19,7 @@ SCORINGS = ("robust", "paper")
 # Keeps overlapping updates from losing each other's rows. It is shared, since a lock cannot be pickled.
 _updating = threading.Lock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_updating.acquire, after_in_parent=_updating.release, after_in_child=_updating.release
-    )
+    os.register_at_fork(before=_updating.acquire, after_in_parent=_updating.release, after_in_child=_updating.release)
 
 
 class HybridIsolationForest(Forest):

@@ -99,7 +99,5 @@ class IsolationForest(Forest):
         weights = read_weights(sample_weight, row_count(table))
         model = fit_model(table, settings, sample_weight=weights, threads=thread_count(self.n_jobs))
         if self.verbose:
-            print(
-                f"{self.n_estimators} trees from {row_count(table):,} rows; threshold {model.threshold:.4f}"
-            )
+            print(f"{self.n_estimators} trees from {row_count(table):,} rows; threshold {model.threshold:.4f}")
         return self._fitted(model)

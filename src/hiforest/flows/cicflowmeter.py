@@ -40,11 +40,7 @@ def cicflowmeter_features(records: Records) -> dict[str, pa.Array]:
     features = {name: records.required(field) for name, field in identity.items()}
     numbers = {name: records.counts(field) for name, field in counts.items()}
     # The meter often takes a server's reply for the first packet, so either port may name the service.
-    services = [
-        translated(numbers[port], _SERVICES)
-        for port in ("destination_port", "source_port")
-        if port in numbers
-    ]
+    services = [translated(numbers[port], _SERVICES) for port in ("destination_port", "source_port") if port in numbers]
     if services:
         features["service"] = pc.coalesce(*services, UNKNOWN_SERVICE)
     if records.has("protocol"):

@@ -39,9 +39,7 @@ def delimited_records(blocks: Iterator[bytes], options: ReadOptions) -> Iterator
     table = DelimitedFile(head, lambda: chain([taken], blocks), options)
     # CICFlowMeter writes one column twice, and tools that save its files number the copy.
     columns = {
-        field_name(name): name
-        for name in table.names
-        if re.sub(r"\.\d$", "", name) not in set(table.names) - {name}
+        field_name(name): name for name in table.names if re.sub(r"\.\d$", "", name) not in set(table.names) - {name}
     }
     decimals: dict[str, str] = {}
     for raw in table.blocks():
@@ -49,7 +47,5 @@ def delimited_records(blocks: Iterator[bytes], options: ReadOptions) -> Iterator
         cells = pa.table([tidy(plain_array(column)) for column in typed.columns], list(columns))
         if not decimals:
             numbers = [Reading(name, name, "number") for name in columns if not _NOT_NUMBERS.search(name)]
-            decimals = {
-                each.name: each.decimal for each in settle_spelling(numbers, cells, options, table.separator)
-            }
+            decimals = {each.name: each.decimal for each in settle_spelling(numbers, cells, options, table.separator)}
         yield Records(cells, raw["line"].to_numpy(), decimals=decimals)

@@ -60,23 +60,17 @@ def iscx_features(records: Records) -> dict[str, pa.Array]:
 def _durations(records: Records) -> pa.Array:
     """In seconds. Day and month in the wrong order can only put weeks between start and stop."""
     first, second = (
-        pc.subtract(_times(records, "stopdatetime", order), _times(records, "startdatetime", order)).cast(
-            pa.int64()
-        )
+        pc.subtract(_times(records, "stopdatetime", order), _times(records, "startdatetime", order)).cast(pa.int64())
         for order in (MONTH_FIRST, DAY_FIRST)
     )
     return pc.divide(
-        pc.if_else(pc.less_equal(pc.abs(first), pc.abs(second)), first, second).cast(
-            pa.float64(), safe=False
-        ),
+        pc.if_else(pc.less_equal(pc.abs(first), pc.abs(second)), first, second).cast(pa.float64(), safe=False),
         1e6,
     )
 
 
 def _times(records: Records, name: str, order: str) -> pa.Array:
-    return records.converted(
-        name, lambda text: without_new_nulls(parse_dates(text, order), text), "is not a time"
-    )
+    return records.converted(name, lambda text: without_new_nulls(parse_dates(text, order), text), "is not a time")
 
 
 def _histograms(records: Records, name: str) -> np.ndarray:

@@ -26,9 +26,7 @@ _DIALECTS = (
     (iscx.SIGNATURE, iscx.iscx_features),
     (cicflowmeter.SIGNATURE, cicflowmeter.cicflowmeter_features),
 )
-_ZEEK_TSV = (
-    rb"#(separator|set_separator|empty_field|unset_field|path|open|fields|types|close)\s|\d{9,}[.\d]*\t"
-)
+_ZEEK_TSV = rb"#(separator|set_separator|empty_field|unset_field|path|open|fields|types|close)\s|\d{9,}[.\d]*\t"
 _TELLING_BYTES = 32
 
 

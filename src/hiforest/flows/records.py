@@ -38,9 +38,7 @@ class Records(NamedTuple):
 
     def counts(self, name: str) -> pa.Array:
         # Through floats, because some tools write 640 as 640.0.
-        return self.converted(
-            name, lambda cells: self._numbers(name, cells).cast(pa.int64()), "is not a whole number"
-        )
+        return self.converted(name, lambda cells: self._numbers(name, cells).cast(pa.int64()), "is not a whole number")
 
     def converted(self, name: str, convert: Callable[[pa.Array], pa.Array], problem: str) -> pa.Array:
         cells = self.column(name)

@@ -124,9 +124,7 @@ def _records(lines: pa.Array, numbers: np.ndarray, parse: Callable[[pa.Array], p
     except ValueError as error:
         # Arrow stops at the first fault, but numbers rows within its own block and quotes them raw.
         reason = _ARROW_DETAIL.sub("", str(error))
-        raise ValueError(
-            f"line {numbers[first_failure(lines, parse_each)]:,}: broken record ({reason})"
-        ) from None
+        raise ValueError(f"line {numbers[first_failure(lines, parse_each)]:,}: broken record ({reason})") from None
 
 
 def _parse_tsv(lines: pa.Array, fields: list[str], separator: str, unset: list[str]) -> pa.Table:

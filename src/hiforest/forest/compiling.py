@@ -14,9 +14,7 @@ from numba.core import event
 from hiforest.forest.arrays import numba_type
 
 # Numba's cache only notices edits to a kernel's own file, not to the steps that it calls.
-_SOURCE_DIGEST = zlib.crc32(
-    b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
-)
+_SOURCE_DIGEST = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 _LOCK = threading.Lock()
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 

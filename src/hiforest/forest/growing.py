@@ -25,9 +25,7 @@ class Plan(NamedTuple):
     bootstrap: bool
     fewest_split: int  # a node with fewer rows is a leaf
     candidates: int  # a node splits the widest of this many random columns
-    centroid_rows: (
-        int  # a leaf takes the centroid of the deepest node above it with this many rows; 0 for none
-    )
+    centroid_rows: int  # a leaf takes the centroid of the deepest node above it with this many rows; 0 for none
     key_bits: int  # the narrowest keys to try
     seed: int
 
@@ -107,9 +105,7 @@ def _draw(items: np.ndarray, drawn: int, state: np.ndarray) -> int:
 
 
 @step
-def _choose_split(
-    pool: _Pool, plan: Plan, rows: Ints, columns: Ints, state: np.ndarray
-) -> tuple[int, float, int]:
+def _choose_split(pool: _Pool, plan: Plan, rows: Ints, columns: Ints, state: np.ndarray) -> tuple[int, float, int]:
     """A column (-1 if none can be split), a threshold, and how many columns the keys could not resolve."""
     best, best_low, best_high, found, blurred = -1, 0.0, 0.0, 0, 0
     for drawn in range(len(columns)):
@@ -120,9 +116,7 @@ def _choose_split(
             low, high = value if value < low else low, value if value > high else high
         if low == high:
             continue
-        if plan.key_bits < 32 and np.floor(low * pool.key_gain[column]) == np.floor(
-            high * pool.key_gain[column]
-        ):
+        if plan.key_bits < 32 and np.floor(low * pool.key_gain[column]) == np.floor(high * pool.key_gain[column]):
             blurred = 1
             continue
         if high - low > best_high - best_low:
@@ -235,9 +229,7 @@ def _grow(pool: _Pool, plan: Plan, first: int, last: int, trees: _Trees) -> None
 
 
 @kernel
-def _average(
-    coordinates: FloatRows, rows: IntRows, starts: Ints, leaves: IntRows, centroids: FloatRows
-) -> None:
+def _average(coordinates: FloatRows, rows: IntRows, starts: Ints, leaves: IntRows, centroids: FloatRows) -> None:
     width = coordinates.shape[1]
     for tree in range(len(rows)):
         for leaf in range(starts[tree], starts[tree + 1]):

@@ -98,10 +98,7 @@ def _measure(
             store(sums, NEAREST * BLOCK + row, splat(np.float32(np.inf), GROUP))
             store(sums, PEAK * BLOCK + row, peaks)
         for tree in range(len(forest.starts) - 1):
-            if (
-                size >= _FEWEST_SWEPT_ROWS
-                and forest.starts[tree + 1] - forest.starts[tree] <= MOST_SWEPT_LEAVES
-            ):
+            if size >= _FEWEST_SWEPT_ROWS and forest.starts[tree + 1] - forest.starts[tree] <= MOST_SWEPT_LEAVES:
                 sweep(forest, tree, keys, size, leaves)
             else:
                 for row in range(size, min(size + GROUP, BLOCK)):

@@ -97,6 +97,4 @@ def project_group(scaled: np.ndarray, squared_lengths: Any, projection: FloatRow
     for column in range(0, PROJECTED, PIECE):
         tile = load(group, column * GROUP, TILE)
         squares = multiply_add(tile, tile, squares)
-    store_runs(
-        group, (PROJECTED - PIECE) * GROUP + PIECE - 1, PIECE, residual(squared_lengths, row_sums(squares)), 1
-    )
+    store_runs(group, (PROJECTED - PIECE) * GROUP + PIECE - 1, PIECE, residual(squared_lengths, row_sums(squares)), 1)

@@ -38,9 +38,7 @@ def _write_keys(forest: Forest, group: np.ndarray, row: int, keys: np.ndarray) -
     for column in range(0, len(forest.key_gain), PIECE):
         tile = load(group, column * GROUP, TILE)
         if keys.itemsize < 4:
-            tile = np.floor(tile * for_each_row(forest.key_gain, column)) - for_each_row(
-                forest.key_shift, column
-            )
+            tile = np.floor(tile * for_each_row(forest.key_gain, column)) - for_each_row(forest.key_shift, column)
             tile = np.minimum(np.maximum(tile, -limit), limit - 1)
         transposed = interleave(interleave(interleave(interleave(convert(tile, keys.dtype)))))
         store_runs(keys, column * BLOCK + row, BLOCK, transposed, GROUP)
@@ -82,8 +80,6 @@ def walk(forest: Forest, tree: int, tiles: np.ndarray, rows: int, leaves: np.nda
         for row in range(rows):
             node = np.uint32(leaves[row])
             coordinate = tiles[np.uint64(at(row, nodes[node, COLUMN], width))]
-            leaves[row] = nodes[node, LEFT] + (
-                coordinate >= np.int32(nodes[node, THRESHOLD]).view(np.float32)
-            )
+            leaves[row] = nodes[node, LEFT] + (coordinate >= np.int32(nodes[node, THRESHOLD]).view(np.float32))
     for row in range(rows):
         leaves[row] = nodes[np.uint32(leaves[row]), LEAF]

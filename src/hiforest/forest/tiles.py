@@ -21,9 +21,7 @@ def padded(width: int) -> int:
 @step
 def at(row: int, column: int, width: int) -> int:
     """Where a coordinate lies. A group's tiles follow each other, so group g starts at g * GROUP * width."""
-    return (
-        (row & -GROUP) * width + (column & -PIECE) * GROUP + (row & GROUP - 1) * PIECE + (column & PIECE - 1)
-    )
+    return (row & -GROUP) * width + (column & -PIECE) * GROUP + (row & GROUP - 1) * PIECE + (column & PIECE - 1)
 
 
 @step

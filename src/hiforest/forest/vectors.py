@@ -56,9 +56,7 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     vector = arguments[0].type
     element = "f32" if vector.element == ir.FloatType() else "f64"
     signature = ir.FunctionType(vector, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(
-        builder.module, signature, f"llvm.{name}.v{vector.count}{element}"
-    )
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{vector.count}{element}")
     return builder.call(function, arguments)
 
 
@@ -119,11 +117,7 @@ def gather(_: Any, array: Any, position: Any, offsets: Any, first: Any, count: A
         for run in range(count.literal_value):
             offset = builder.load(builder.gep(table, [builder.add(values[3], values[3].type(run))]))
             start = builder.add(values[1], context.cast(builder, offset, offsets.dtype, types.intp))
-            runs.append(
-                builder.load(
-                    _address(context, builder, array, values[0], start, lanes.literal_value), align=1
-                )
-            )
+            runs.append(builder.load(_address(context, builder, array, values[0], start, lanes.literal_value), align=1))
         return _join(builder, runs)
 
     result = Vector(array.dtype, count.literal_value * lanes.literal_value)
@@ -137,11 +131,7 @@ def load_runs(_: Any, array: Any, position: Any, stride: Any, count: Any, lanes:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         runs, start = [], values[1]
         for _ in range(count.literal_value):
-            runs.append(
-                builder.load(
-                    _address(context, builder, array, values[0], start, lanes.literal_value), align=1
-                )
-            )
+            runs.append(builder.load(_address(context, builder, array, values[0], start, lanes.literal_value), align=1))
             start = builder.add(start, values[2])
         return _join(builder, runs)
 
@@ -173,11 +163,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
         if source == target:
             return values[0]
         if isinstance(source, types.Float):
-            cast = (
-                (builder.fpext if wider else builder.fptrunc)
-                if isinstance(target, types.Float)
-                else builder.fptosi
-            )
+            cast = (builder.fpext if wider else builder.fptrunc) if isinstance(target, types.Float) else builder.fptosi
         else:
             cast = builder.zext if wider else builder.trunc
         return cast(values[0], context.get_value_type(signature.return_type))
@@ -190,9 +176,7 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
-    return Vector(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)(
-        vector, dtype
-    ), emit
+    return Vector(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)(vector, dtype), emit
 
 
 @_operation
@@ -242,9 +226,7 @@ def _define(function: Any, emit: Callable[..., Any], *, unary: bool = False, com
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = zip(values, signature.args, strict=True)
-        return emit(
-            builder, *(_as_vector(context, builder, *operand, signature.args[0]) for operand in operands)
-        )
+        return emit(builder, *(_as_vector(context, builder, *operand, signature.args[0]) for operand in operands))
 
     type_callable(function)(lambda _: (lambda vector: result(vector, vector)) if unary else result)
     for others in [()] if unary else [(Vector,), (types.Number,)]:
@@ -261,9 +243,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 def _clamp(symbol: str) -> Callable[..., Any]:
     """NaN in the first operand passes through, as in NumPy."""
-    return lambda builder, value, limit: builder.select(
-        builder.fcmp_ordered(symbol, limit, value), limit, value
-    )
+    return lambda builder, value, limit: builder.select(builder.fcmp_ordered(symbol, limit, value), limit, value)
 
 
 def _llvm_function(name: str) -> Callable[..., Any]:

@@ -29,9 +29,7 @@ def kind_of(name: str, column: Any) -> str:
     for kind, type_names in _ARROW_TYPES.items():
         if stored.startswith(type_names):
             return kind
-    raise ValueError(
-        f"Column {name!r} holds {stored}, not numbers, booleans, text or dates: convert or drop it."
-    )
+    raise ValueError(f"Column {name!r} holds {stored}, not numbers, booleans, text or dates: convert or drop it.")
 
 
 def floats(column: Any, origin: float = 0.0) -> np.ndarray:

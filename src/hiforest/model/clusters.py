@@ -22,9 +22,7 @@ def smallest_cluster(rows: int) -> float:
     return max(min(0.025, max(100 / rows, 0.005)), 11 / rows)
 
 
-def find_clusters(
-    scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int
-) -> Forest | None:
+def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int) -> Forest | None:
     """`scaled` is a shuffled sample of a table of `rows` rows."""
     scores = scores[:_STUDIED_ROWS]
     size = max(round(smallest_cluster(rows) * len(scores)), 11)
@@ -86,8 +84,4 @@ def find_clusters(
         if narrow and not far_and_frozen and not frozen.all():
             centres.append(centre)
             radii.append(radius)
-    return (
-        point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii))
-        if centres
-        else None
-    )
+    return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii)) if centres else None

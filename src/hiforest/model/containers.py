@@ -25,9 +25,7 @@ def _is_a(table: Table, library: str, class_name: str) -> bool:
 def is_frame(table: Table) -> bool:
     """Whether the table has named columns, each of its own type."""
     return (
-        _is_a(table, "pyarrow", "Table")
-        or _is_a(table, "pandas", "DataFrame")
-        or _is_a(table, "polars", "DataFrame")
+        _is_a(table, "pyarrow", "Table") or _is_a(table, "pandas", "DataFrame") or _is_a(table, "polars", "DataFrame")
     )
 
 

@@ -21,9 +21,7 @@ def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) ->
     missing = np.isnan(scaled)
     if missing.any():
         incomplete = np.flatnonzero(missing.any(axis=1))
-        for rows in np.array_split(
-            incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE
-        ):
+        for rows in np.array_split(incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE):
             scaled[rows] = completed(scaled[rows], donors, metric)
     return scaled
 

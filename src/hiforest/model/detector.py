@@ -82,9 +82,7 @@ class Model(NamedTuple):
 
     def with_anomalies(self, table: Table, kinds: Sequence[str | None] | np.ndarray | None = None) -> "Model":
         scaled = self._labelled_cells(table)
-        names = (
-            [None] * len(scaled) if kinds is None else [None if kind is None else str(kind) for kind in kinds]
-        )
+        names = [None] * len(scaled) if kinds is None else [None if kind is None else str(kind) for kind in kinds]
         if len(names) != len(scaled):
             raise ValueError(f"There are {len(scaled):,} known anomalies but {len(names):,} kinds.")
         return self._knowing(self.known.with_anomalies(scaled, names)) if len(scaled) else self
@@ -92,16 +90,12 @@ class Model(NamedTuple):
     def with_normals(self, table: Table) -> "Model":
         scaled = self._labelled_cells(table)
         return (
-            self._knowing(self.known._replace(normals=np.vstack([self.known.normals, scaled])))
-            if len(scaled)
-            else self
+            self._knowing(self.known._replace(normals=np.vstack([self.known.normals, scaled]))) if len(scaled) else self
         )
 
     def _labelled_cells(self, table: Table) -> np.ndarray:
         if self.settings.scoring == "plain":
-            raise ValueError(
-                "A plain isolation forest cannot learn from labels: use the scoring 'robust' or 'paper'."
-            )
+            raise ValueError("A plain isolation forest cannot learn from labels: use the scoring 'robust' or 'paper'.")
         return self._by_row(table, lambda features: complete_cells(self.scorer.ground, features), 1)
 
     def _knowing(self, known: Known) -> "Model":

@@ -26,9 +26,7 @@ def feature_shares(scorer: Scorer, features: np.ndarray) -> np.ndarray:
     parts = scorer.ground.parts(measure(forest))
     shares = shares_of(_gaps(forest, scaled) ** 2)
     if scorer.peak_limit:
-        spiked = (
-            parts.peak * scorer.fence > np.maximum(scorer.blend.of(parts), scorer.fence) * scorer.peak_limit
-        )
+        spiked = parts.peak * scorer.fence > np.maximum(scorer.blend.of(parts), scorer.fence) * scorer.peak_limit
         shares[spiked] = shares_of(np.where(np.abs(scaled) > scorer.peak_limit, scaled**2, 0))[spiked]
     if near := scorer.near_anomalies:
         unlabelled = scorer._replace(near_anomalies=None).score_parts(parts, measure)

@@ -42,9 +42,7 @@ def fit_model(
     exclude = np.empty(0, np.intp) if exclude is None else exclude
     rows = row_count(table) - len(exclude)
     if rows < 2:
-        raise ValueError(
-            f"Fitting needs at least 2 rows that are not known anomalies, but got {rows} sample(s)."
-        )
+        raise ValueError(f"Fitting needs at least 2 rows that are not known anomalies, but got {rows} sample(s).")
     tree_rows = settings.tree_rows(rows)
     _check_size(table.shape[1], settings, tree_rows)
     # Very wide tables get a smaller sample, so that memory stays bounded.
@@ -81,9 +79,7 @@ def fit_model(
             held_out[:, inside] = parts_of(others, features[inside])
 
     scaled = complete_cells(ground, features[first:])
-    kept = (
-        0 if settings.scoring == "plain" else max(_REFERENCE_CELLS // scaled.shape[1], _FEWEST_REFERENCE_ROWS)
-    )
+    kept = 0 if settings.scoring == "plain" else max(_REFERENCE_CELLS // scaled.shape[1], _FEWEST_REFERENCE_ROWS)
     reference = Reference(scaled[:kept].copy(), held_out[:, :kept].copy())
     scorer = unlabelled_scorer(ground, settings, reference, Parts(*held_out))
     scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
@@ -121,9 +117,7 @@ def _draw_rows(
         weights = np.array(weights, np.float64)
         weights[exclude] = 0
         if not np.isfinite(weights).all() or (weights < 0).any() or np.count_nonzero(weights) < 2:
-            raise ValueError(
-                "Sample weights must be finite and not negative, and at least two must be above zero."
-            )
+            raise ValueError("Sample weights must be finite and not negative, and at least two must be above zero.")
         if np.ptp(np.delete(weights, exclude)):
             count, totals = min(wanted, np.count_nonzero(weights)), np.cumsum(weights / weights.max())
             steps = (np.arange(count) + random.random()) * (totals[-1] / count)

@@ -30,9 +30,7 @@ def learn_ground(
 ) -> Ground:
     random = np.random.default_rng(seed)
     robust = settings.scoring == "robust"
-    scaling = (
-        min_max_scaling(pool) if settings.scoring == "paper" else robust_scaling(pool, bounded, bend=False)
-    )
+    scaling = min_max_scaling(pool) if settings.scoring == "paper" else robust_scaling(pool, bounded, bend=False)
     scaled = coordinates_of(pool, scaling)
     present = np.nan_to_num(scaled)
     lengths = np.sqrt(np.einsum("ij,ij->i", present, present))
@@ -76,9 +74,7 @@ def learn_ground(
         )[DISTANCE]
         ordered = thinned(distances)
         trimmed = min(_TRIM_PER_COLUMN * varying, _MOST_TRIMMED)
-        core = scaled[
-            distances <= max(ordered[-1 - int(trimmed * len(ordered))], np.quantile(distances, 1 - trimmed))
-        ]
+        core = scaled[distances <= max(ordered[-1 - int(trimmed * len(ordered))], np.quantile(distances, 1 - trimmed))]
         before, after = np.abs(scaled).mean(axis=0), np.abs(core).mean(axis=0)
         weights = (before + 1e-9) / (np.maximum(after, before / _MOST_REWEIGHT) + 1e-9)
         weights /= np.median(weights[: pool.shape[1]])

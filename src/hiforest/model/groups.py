@@ -45,15 +45,11 @@ class GroupedModel(NamedTuple):
         return self.overall.typical
 
     def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
-        return self._gather(
-            table, lambda model, rows: common_scale(model, model.score(rows, threads, device))
-        )
+        return self._gather(table, lambda model, rows: common_scale(model, model.score(rows, threads, device)))
 
     def components(self, table: Table, threads: int | None = None) -> Components:
         """Each row's components are on the scale of its own group's model."""
-        return Components(
-            *self._gather(table, lambda model, rows: np.column_stack(model.components(rows, threads))).T
-        )
+        return Components(*self._gather(table, lambda model, rows: np.column_stack(model.components(rows, threads))).T)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         return p_values(self.calibration, scores)
@@ -66,14 +62,10 @@ class GroupedModel(NamedTuple):
 
     def with_anomalies(self, table: Table, kinds: Sequence[str] | None = None) -> "GroupedModel":
         overall = self.overall.with_anomalies(table, kinds)
-        return self._taught(
-            overall, table, lambda model, at, rows: model.with_anomalies(rows, _pick(kinds, at))
-        )
+        return self._taught(overall, table, lambda model, at, rows: model.with_anomalies(rows, _pick(kinds, at)))
 
     def with_normals(self, table: Table) -> "GroupedModel":
-        return self._taught(
-            self.overall.with_normals(table), table, lambda model, _, rows: model.with_normals(rows)
-        )
+        return self._taught(self.overall.with_normals(table), table, lambda model, _, rows: model.with_normals(rows))
 
     def split(self, table: Table) -> Iterator[tuple[Model, np.ndarray, Table]]:
         """Each model that has rows in the table, with their positions and the rows."""
@@ -86,20 +78,14 @@ class GroupedModel(NamedTuple):
     def check(self) -> None:
         if not len(set(self.names)) == len(self.names) == len(self.models) <= MOST_GROUPS:
             raise ValueError("the groups do not match their models")
-        if self.by not in self.columns.names or any(
-            m.columns.names != self.columns.names for m in self.models
-        ):
+        if self.by not in self.columns.names or any(m.columns.names != self.columns.names for m in self.models):
             raise ValueError("the groups' models have different columns")
         if self.sizes.dtype != np.int64 or self.sizes.shape != (len(self.names),) or np.any(self.sizes < 1):
             raise ValueError("the groups do not match their sizes")
         for scores in (self.fallback_scores, self.calibration):
             if scores.dtype != np.float64 or scores.ndim != 1 or not np.array_equal(scores, np.sort(scores)):
                 raise ValueError("the groups' calibration scores are malformed")
-        if (
-            np.isnan(self.threshold)
-            or not len(self.calibration)
-            or not (self.names or len(self.fallback_scores))
-        ):
+        if np.isnan(self.threshold) or not len(self.calibration) or not (self.names or len(self.fallback_scores)):
             raise ValueError("the groups have no threshold")
 
     def _gather(self, table: Table, compute: Callable[[Model, Table], np.ndarray]) -> np.ndarray:
@@ -114,9 +100,7 @@ class GroupedModel(NamedTuple):
     def _taught(
         self, overall: Model, table: Table, teach: Callable[[Model, np.ndarray, Table], Model]
     ) -> "GroupedModel":
-        taught = {
-            id(model): teach(model, *part) for model, *part in self.split(table) if model is not self.overall
-        }
+        taught = {id(model): teach(model, *part) for model, *part in self.split(table) if model is not self.overall}
         models = tuple(taught.get(id(model), model) for model in self.models)
         return self._replace(
             models=models, overall=overall, calibration=_pooled(models, self.sizes, self.fallback_scores)
@@ -170,14 +154,10 @@ def fit_grouped(
     ungrouped = take_rows(table, members.get(len(names), []))
     fallback_scores = np.sort(common_scale(overall, overall.score(ungrouped, threads)))
     calibration = _pooled(models, sizes, fallback_scores)
-    grouped = GroupedModel(
-        by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, calibration
-    )
+    grouped = GroupedModel(by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, calibration)
     if settings.contamination == "auto":
         return grouped
-    return grouped._replace(
-        threshold=threshold_for_share(grouped.score(table, threads), settings.contamination)
-    )
+    return grouped._replace(threshold=threshold_for_share(grouped.score(table, threads), settings.contamination))
 
 
 def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
@@ -199,9 +179,7 @@ def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
 
 def _pooled(models: Sequence[Model], sizes: np.ndarray, fallback_scores: np.ndarray) -> np.ndarray:
     """Held-out scores of all groups, each group in proportion to its training rows."""
-    parts = [
-        (common_scale(model, model.calibration), size) for model, size in zip(models, sizes, strict=True)
-    ]
+    parts = [(common_scale(model, model.calibration), size) for model, size in zip(models, sizes, strict=True)]
     parts += [(fallback_scores, len(fallback_scores))] if len(fallback_scores) else []
     rate = min(len(scores) / size for scores, size in parts)
     thinned = []

@@ -46,9 +46,7 @@ class Known(NamedTuple):
         names = tuple(dict.fromkeys([*self.kind_names, *(kind for kind in kinds if kind is not None)]))
         position = {None: -1} | {name: index for index, name in enumerate(names)}
         positions = np.array([position[kind] for kind in kinds], np.int32)
-        return Known(
-            np.vstack([self.anomalies, scaled]), np.concatenate([self.kinds, positions]), names, self.normals
-        )
+        return Known(np.vstack([self.anomalies, scaled]), np.concatenate([self.kinds, positions]), names, self.normals)
 
     def representatives(self) -> np.ndarray:
         """The positions of at most MOST_POINTS anomalies, taken from each kind in turn, the newest first."""
@@ -59,8 +57,7 @@ class Known(NamedTuple):
     def check(self) -> None:
         check_arrays(self)
         require(
-            len(self.kinds) == len(self.anomalies)
-            and ((self.kinds >= -1) & (self.kinds < len(self.kind_names))).all(),
+            len(self.kinds) == len(self.anomalies) and ((self.kinds >= -1) & (self.kinds < len(self.kind_names))).all(),
             "the known anomalies do not match their kinds",
         )
 
@@ -73,14 +70,10 @@ def learn_leaf_anomalies(forest: Forest, anomalies: np.ndarray) -> LeafAnomalies
     leaves = leaves_of(anomalies, no_scaling(anomalies.shape[1]), forest)
     totals, counts = leaf_totals(leaves, anomalies, len(forest.paths))
     holds = np.sign(counts.ravel())
-    return LeafAnomalies(
-        forest._replace(centroids=totals / np.maximum(counts, 1), paths=holds, factors=holds), 1.0
-    )
+    return LeafAnomalies(forest._replace(centroids=totals / np.maximum(counts, 1), paths=holds, factors=holds), 1.0)
 
 
-def learn_near_anomalies(
-    unlabelled: Scorer, known: Known, reference: Reference, alpha2: float
-) -> NearAnomalies:
+def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference, alpha2: float) -> NearAnomalies:
     scores = reference.scores(unlabelled)
     ordinary = reference.rows[scores <= max(unlabelled.fence, scores.min())][:2048]
     chosen = known.representatives()

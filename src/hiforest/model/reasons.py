@@ -152,13 +152,9 @@ class _Block:
     def reasons(self) -> list[str]:
         writer, texts = cache(self._clause_writer), []
         values = np.take_along_axis(self.values.T, self.chosen, axis=1)
-        for amount, measures, cells in zip(
-            self.amounts.tolist(), self.chosen.tolist(), values.tolist(), strict=True
-        ):
+        for amount, measures, cells in zip(self.amounts.tolist(), self.chosen.tolist(), values.tolist(), strict=True):
             clauses = [
-                writer(measure, amount > 0)(cells[place])
-                for place, measure in enumerate(measures)
-                if measure >= 0
+                writer(measure, amount > 0)(cells[place]) for place, measure in enumerate(measures) if measure >= 0
             ]
             if amount > _MOST_NAMED:
                 clauses.append(f"and {count(amount - _MOST_NAMED, 'more column')}")

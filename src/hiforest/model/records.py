@@ -52,9 +52,7 @@ def rebuild(stored: Any, annotation: Any, path: str, read_array: Callable[[str],
             return tuple(rebuild(part, kind, f"{path}.{index}", read_array) for index, (part, kind) in parts)
         if hasattr(base, "_fields") and isinstance(stored, dict) and set(stored) == set(base._fields):
             fields = _field_types(base).items()
-            record = base(
-                *(rebuild(stored[name], kind, f"{path}.{name}", read_array) for name, kind in fields)
-            )
+            record = base(*(rebuild(stored[name], kind, f"{path}.{name}", read_array) for name, kind in fields))
             if hasattr(record, "check"):
                 record.check()
             return record

@@ -34,9 +34,7 @@ def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, bend: bool) -> 
     present = rows - np.count_nonzero(np.isnan(ordered), axis=1)
     centre = np.nan_to_num(_at(ordered, (present - 1) // 2))
     lowest, highest = ordered[:, 0], _at(ordered, present - 1)
-    flags = bounded | (
-        (lowest == 0) & (highest == 1) & ((ordered > 0).sum(axis=1) == (ordered == 1).sum(axis=1))
-    )
+    flags = bounded | ((lowest == 0) & (highest == 1) & ((ordered > 0).sum(axis=1) == (ordered == 1).sum(axis=1)))
     ordered -= centre[:, None]
     below, above = np.count_nonzero(ordered < 0, axis=1), np.count_nonzero(ordered > 0, axis=1)
     sides = np.array([below, above])

@@ -43,9 +43,7 @@ class Ground(NamedTuple):
     def parts(self, sums: Any) -> Parts:
         trees = self.forest.tree_count
         # A cell as good as infinite is cut off before the first split.
-        isolation = np.where(
-            sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-np.log(2) / trees / self.path_unit)), 1.0
-        )
+        isolation = np.where(sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-np.log(2) / trees / self.path_unit)), 1.0)
         centroid = sums[DISTANCE] * ((1 - self.nearest_share) / trees)
         if self.nearest_share:
             centroid = centroid + sums[NEAREST] * self.nearest_share
@@ -92,9 +90,7 @@ class NearAnomalies(NamedTuple):
     anomalies: Forest
     centre: Forest
     radius: float  # added to the distance from the centre, since ordinary rows are not at it
-    weights: tuple[
-        float, ...
-    ]  # of the log score, the closeness, the leaning, and 1: their sum is 0 at the threshold
+    weights: tuple[float, ...]  # of the log score, the closeness, the leaning, and 1: their sum is 0 at the threshold
     threshold: float
 
     def likeness(self, measure: Measure) -> tuple[Any, Any]:
@@ -113,12 +109,7 @@ class NearAnomalies(NamedTuple):
     def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
         """Labels only raise a score, so what was an outlier without them stays one."""
         oddness, closeness, leaning = self.terms(scores, measure)
-        excess = (
-            oddness * self.weights[0]
-            + closeness * self.weights[1]
-            + leaning * self.weights[2]
-            + self.weights[3]
-        )
+        excess = oddness * self.weights[0] + closeness * self.weights[1] + leaning * self.weights[2] + self.weights[3]
         raised = np.exp(np.where(excess > 0, np.minimum(excess * 2, 30.0), excess * 0.5)) * self.threshold
         return np.maximum(scores, raised)
 

@@ -83,9 +83,7 @@ def _is_count(value: Any, most: float = math.inf) -> bool:
 
 
 def _is_amount(value: Any) -> bool:
-    return (
-        _is_count(value) if isinstance(value, Integral) else isinstance(value, Real) and 0 < float(value) <= 1
-    )
+    return _is_count(value) if isinstance(value, Integral) else isinstance(value, Real) and 0 < float(value) <= 1
 
 
 def _is_auto_or_share(value: Any, most: float) -> bool:

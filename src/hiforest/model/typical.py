@@ -119,7 +119,5 @@ def finite_quantiles(values: np.ndarray, quantiles: list[float]) -> np.ndarray:
     if not finite.any():
         return np.zeros((len(quantiles), len(values)))
     ordered = np.sort(values if finite.all() else np.where(finite, values, np.nan), axis=1)
-    ranks = np.rint(np.array(quantiles) * np.maximum(finite.sum(axis=1, keepdims=True) - 1, 0)).astype(
-        np.intp
-    )
+    ranks = np.rint(np.array(quantiles) * np.maximum(finite.sum(axis=1, keepdims=True) - 1, 0)).astype(np.intp)
     return np.nan_to_num(np.take_along_axis(ordered, ranks, axis=1)).T.copy()

@@ -42,9 +42,7 @@ def draw_scores(axes: Axes, histogram: ScoreHistogram, threshold: float) -> None
         heights = np.bincount(bar_of, counts)
         lefts = cut + step * bars[heights > 0]
         if len(lefts):
-            axes.bar(
-                lefts, heights[heights > 0], 0.9 * step, align="edge", color=colour, label=name, log=True
-            )
+            axes.bar(lefts, heights[heights > 0], 0.9 * step, align="edge", color=colour, label=name, log=True)
     axes.axvline(cut, color=INK, linewidth=1, linestyle="--", label=f"threshold, {number(threshold)}")
     axes.set_ylim(0.6, 2 * max(axes.get_ylim()[1], 5))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda rows, _: f"{rows:,.0f}"))
@@ -90,9 +88,7 @@ def draw_map(axes: Axes, evidence: Evidence, columns: Columns) -> None:
     dots(axes, kept, KEPT, label="ordinary rows", alpha=0.45)
     dots(axes, pinned[~beyond], FLAGGED, label="outliers", s=20)
     crosses(axes, pinned[beyond], FLAGGED, label="outliers beyond the frame")
-    axes.legend(
-        frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, labelcolor=INK, handletextpad=0.1
-    )
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, labelcolor=INK, handletextpad=0.1)
 
 
 def _drivers(weights: np.ndarray, columns: Columns) -> str:
@@ -144,9 +140,7 @@ def draw_removal(axes: Axes, losses: list[tuple[str, float]], overall: float) ->
 def dots(axes: Axes, points: np.ndarray, colours: Any, **style: Any) -> None:
     """Drawn as pixels, so that a page's size does not grow with its points."""
     if len(points):
-        axes.scatter(
-            points[:, 0], points[:, 1], c=colours, rasterized=True, **{"s": 7, "linewidths": 0, **style}
-        )
+        axes.scatter(points[:, 0], points[:, 1], c=colours, rasterized=True, **{"s": 7, "linewidths": 0, **style})
 
 
 def crosses(axes: Axes, points: np.ndarray, colours: Any, **style: Any) -> None:

@@ -18,9 +18,7 @@ _ENCLOSED = 0.95
 _COLOURS = dict(zip(DETECTORS, (FLAGGED, *PALETTE), strict=False))
 
 
-def render_experiments(
-    planes: list[Trial], noisy: list[Trial], spreads: list[Concentration], seed: int
-) -> str:
+def render_experiments(planes: list[Trial], noisy: list[Trial], spreads: list[Concentration], seed: int) -> str:
     return render(
         "experiments.html",
         title="Five outlier detectors, side by side",
@@ -104,9 +102,7 @@ def curse_figure(trials: Sequence[Trial], spreads: Sequence[Concentration]) -> F
     widths = [spread.columns for spread in spreads]
     for index, detector in enumerate(DETECTORS):
         aucs = np.array([results[index].auc for _, results in trials], float)
-        ranking.plot(
-            widths, aucs, "o-", markersize=4, color=_COLOURS[detector], label=detector, zorder=9 - index
-        )
+        ranking.plot(widths, aucs, "o-", markersize=4, color=_COLOURS[detector], label=detector, zorder=9 - index)
     ranking.axhline(0.5, color=RULE, linestyle=":")
     ranking.set(xscale="log", xlabel="columns", ylabel="ROC AUC", ylim=(0, 1.03))
     ranking.set_xticks(widths, list(map(str, widths)))

@@ -64,9 +64,7 @@ class PointSample:
         held = len(self._keys)
         keys = np.concatenate([self._keys, self._random.random(len(positions))])
         chosen = (
-            np.sort(np.argpartition(keys, self.size)[: self.size])
-            if len(keys) > self.size
-            else np.arange(len(keys))
+            np.sort(np.argpartition(keys, self.size)[: self.size]) if len(keys) > self.size else np.arange(len(keys))
         )
         if len(entering := positions[chosen[chosen >= held] - held]):
             arrivals = features(self.columns, take_rows(table, entering))

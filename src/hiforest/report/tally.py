@@ -60,9 +60,7 @@ class Tally:
         self._numeric = [index for index, kind in enumerate(model.columns.kinds) if kind == NUMBER]
         self._sums = np.zeros((4, len(self._numeric)))
 
-    def add(
-        self, table: Table, scores: np.ndarray, left_out: Table | None = None, worded: bool = False
-    ) -> list[str]:
+    def add(self, table: Table, scores: np.ndarray, left_out: Table | None = None, worded: bool = False) -> list[str]:
         """Count the next rows. If `worded`, give the reason of each flagged one.
 
         `left_out` holds the same rows' columns that the model does not see, such as a class or an ID.
@@ -96,26 +94,20 @@ class Tally:
             Group(column, value, rows, removed, column != self.label and SMALLEST_GROUP <= rows < 2 * removed)
             for column, values in self._groups.items()
             if len(values) <= max(self.rows / 2, 2)  # else the column names rows, not groups
-            for value, (rows, removed) in sorted(
-                values.items(), key=lambda item: (-item[1][0], item[0] or "")
-            )
+            for value, (rows, removed) in sorted(values.items(), key=lambda item: (-item[1][0], item[0] or ""))
         ]
 
     def totals(self) -> list[Total]:
         names = [self.model.columns.names[index] for index in self._numeric]
         return [
             Total(name, kept + removed, kept, removed, removed_size / size if size else 0.0)
-            for name, (kept, kept_size, removed, removed_size) in zip(
-                names, self._sums.T.tolist(), strict=True
-            )
+            for name, (kept, kept_size, removed, removed_size) in zip(names, self._sums.T.tolist(), strict=True)
             if (size := kept_size + removed_size) < np.inf
         ]
 
     def warnings(self) -> list[str]:
         """A line for each of the largest groups that would lose most of their rows."""
-        lost = sorted(
-            (group for group in self.groups() if group.mostly_removed), key=lambda group: -group.removed
-        )
+        lost = sorted((group for group in self.groups() if group.mostly_removed), key=lambda group: -group.removed)
         lines = [
             f"{group.removed:,} of the {group.rows:,} rows where {group.column} is "
             f"{'missing' if group.value is None else repr(shortened(group.value, 60))} are outliers "

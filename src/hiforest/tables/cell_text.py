@@ -42,9 +42,7 @@ def csv_cells(cells: pa.Array | pa.ChunkedArray, separator: str, defuse: bool) -
     if not any(mark in content for mark in separator.encode() + b'",;\t\r\n'):
         return text
     special = pc.match_substring_regex(text, rf'[\x{ord(separator):02x}",;\t\r\n]')
-    return pc.if_else(
-        special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
-    )
+    return pc.if_else(special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text)
 
 
 def json_cells(cells: pa.Array | pa.ChunkedArray, untyped: bool) -> pa.Array:
@@ -54,9 +52,7 @@ def json_cells(cells: pa.Array | pa.ChunkedArray, untyped: bool) -> pa.Array:
         text = pc.replace_substring(pc.replace_substring(text, "inf", "1e999"), "nan", "null")
     elif kind not in ("flag", None):
         if pc.any(pc.match_substring_regex(text, r'["\\\x00-\x1f]')).as_py():
-            quoted = pa.array(
-                [None if cell is None else _json(cell) for cell in text.to_pylist()], pa.string()
-            )
+            quoted = pa.array([None if cell is None else _json(cell) for cell in text.to_pylist()], pa.string())
         else:
             quoted = pc.binary_join_element_wise('"', text, '"', "")
         if untyped:

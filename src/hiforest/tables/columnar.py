@@ -33,9 +33,7 @@ class ParquetFile(ColumnarFile):
         schema = pyarrow.parquet.read_schema(path)
         # Arrow cannot pick rows from its view types.
         plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-        fields = [
-            field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema
-        ]
+        fields = [field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema]
         super().__init__(pa.schema(fields, schema.metadata))
 
     def blocks(self) -> Iterator[pa.Table]:

@@ -26,11 +26,7 @@ class ParquetWriter(TableWriter):
     def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType]) -> None:
         super().__init__(source, added)
         self._file = file
-        own = (
-            source.schema
-            if isinstance(source, ColumnarFile)
-            else source.cells(source.no_rows(), source.names).schema
-        )
+        own = source.schema if isinstance(source, ColumnarFile) else source.cells(source.no_rows(), source.names).schema
         self.schema = pa.schema([*own, *zip(self.added_names, added.values(), strict=True)], own.metadata)
         self.output = self._open(self.schema)
 
@@ -47,9 +43,7 @@ class ParquetWriter(TableWriter):
 class TextToParquetWriter(ParquetWriter):
     """A text column becomes numbers if its every cell allows it. Until then, rows wait in `spool`."""
 
-    def __init__(
-        self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], spool: IO[bytes]
-    ) -> None:
+    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], spool: IO[bytes]) -> None:
         self._spool = spool
         self._possible = {name: list(_EXACT) for name in source.names}
         super().__init__(file, source, added)
@@ -60,10 +54,7 @@ class TextToParquetWriter(ParquetWriter):
     def _write(self, rows: Batch, added: list[pa.Array]) -> None:
         cells = rows.cells
         for name, types in self._possible.items():
-            while (
-                types
-                and not pc.all(pc.match_substring_regex(cells[name], _EXACT[types[0]]), min_count=0).as_py()
-            ):
+            while types and not pc.all(pc.match_substring_regex(cells[name], _EXACT[types[0]]), min_count=0).as_py():
                 del types[0]
         self.output.write_table(pa.table([*cells.columns, *added], schema=self.schema))
 

@@ -32,9 +32,7 @@ def parse_dates(text: pa.Array, order: str = "") -> pa.Array:
     day_first, month_first = both_orders(distinct.dictionary)
     unclear = distinct.dictionary.filter(pc.not_equal(day_first, month_first))
     if len(unclear) and not order:
-        raise ValueError(
-            f"{unclear[0].as_py()!r} is a date both ways; say --date-order {DAY_FIRST} or {MONTH_FIRST}"
-        )
+        raise ValueError(f"{unclear[0].as_py()!r} is a date both ways; say --date-order {DAY_FIRST} or {MONTH_FIRST}")
     readings = (month_first, day_first) if order == MONTH_FIRST else (day_first, month_first)
     return pc.coalesce(*readings).take(distinct.indices)
 
@@ -51,17 +49,13 @@ def both_orders(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     year = np.where(year_first, first, last + short_year * np.where(last < 69, 2000, 1900))
     # 1.2.3 and 1.10.12 are more likely versions than dates.
     dotted = _holds(pc.equal(parts["mark"], "."))
-    year[short_year & ~_holds(pc.match_substring_regex(text, r"^\d\d\.\d\d\.\d\d\b|^[^.]*[^\d.]\d\d\b"))] = (
-        np.nan
-    )
+    year[short_year & ~_holds(pc.match_substring_regex(text, r"^\d\d\.\d\d\.\d\d\b|^[^.]*[^\d.]\d\d\b"))] = np.nan
 
     month_named = np.isfinite(named_first)
     day = np.where(year_first, last, np.where(month_named, middle, first))
     month = np.where(month_named, named_first, middle)
     fixed = year_first | month_named | np.isfinite(named_middle) | dotted
-    zone = _numbers(parts["zone_minute"], 0) * np.where(
-        _holds(pc.starts_with(parts["zone_hour"], "-")), -60, 60
-    )
+    zone = _numbers(parts["zone_minute"], 0) * np.where(_holds(pc.starts_with(parts["zone_hour"], "-")), -60, 60)
     seconds = _clock_seconds(parts) - _numbers(parts["zone_hour"], 0) * 3600 - zone
     return (
         _timestamps(year, month, day, seconds),
@@ -98,13 +92,7 @@ def _numbers(part: pa.Array, absent: float) -> np.ndarray:
 
 
 def _months(part: pa.Array) -> np.ndarray:
-    return (
-        pc.index_in(pc.utf8_slice_codeunits(part, 0, 3), _MONTHS)
-        .cast(pa.float64())
-        .fill_null(np.nan)
-        .to_numpy()
-        + 1
-    )
+    return pc.index_in(pc.utf8_slice_codeunits(part, 0, 3), _MONTHS).cast(pa.float64()).fill_null(np.nan).to_numpy() + 1
 
 
 def _holds(condition: pa.Array) -> np.ndarray:

@@ -40,9 +40,7 @@ class DelimitedFile(TableFile):
         list(split_records([above_data], self.separator))  # raises if a quote in a title has swallowed rows
         self._data_start = 3 * has_mark + len(above_data)
         self._may_begin_other = np.zeros(256, bool)  # by a line's first byte: whether it can be no data row
-        self._may_begin_other[list(f' \t\r\n"#`{self.separator}{self.layout.header_text[:1]}'.encode())] = (
-            True
-        )
+        self._may_begin_other[list(f' \t\r\n"#`{self.separator}{self.layout.header_text[:1]}'.encode())] = True
         # Arrow's parser knows neither a space before a quote nor runs of spaces as one separator.
         padding = rb"(?m)^ | $|  " if self.separator == " " else re.escape(self.separator.encode()) + rb' +"'
         self._padded = bool(re.search(padding, b"".join(lines[self.layout.skipped_lines :])))
@@ -90,8 +88,7 @@ class DelimitedFile(TableFile):
     def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:
         decimal = "," if any(reading.decimal == "," for reading in readings) else "."
         types = {
-            reading.column: pa.float64() if reading.is_plain_number(decimal) else pa.string()
-            for reading in readings
+            reading.column: pa.float64() if reading.is_plain_number(decimal) else pa.string() for reading in readings
         }
         parsed = self._parse(raw, types, decimal)
         return self.cells(raw, list(types)) if parsed is None else parsed

@@ -9,9 +9,7 @@ from hiforest.tables.words import MISSING_WORDS
 
 TOTAL = r"(?:grand )?(?:totals?|sum):?"
 _SEARCHED_ROWS = 50
-_VALUE = re.compile(
-    r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I
-)
+_VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I)
 _PLAIN = re.compile(r"[-+]?(?:[\d.,' ]+(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
 
 Row = Sequence[str]
@@ -83,9 +81,7 @@ def _first_table_row(rows: Sequence[Row], filled: Sequence[int], width: int, val
         if wordy and sum(map(bool, row)) * 2 > width:
             above = [rows[other] for other in wide if other < number]
             set_apart = number > 0 and not any(rows[number - 1]) and bool(valued)
-            if set_apart or all(
-                sum(map(bool, other)) <= min(2 if valued else 1, width - 1) for other in above
-            ):
+            if set_apart or all(sum(map(bool, other)) <= min(2 if valued else 1, width - 1) for other in above):
                 return number
             break
     return wide[0]

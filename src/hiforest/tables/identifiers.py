@@ -27,11 +27,7 @@ def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
         return "codes" if _are_codes(distinct, len(values)) else "ID"
     if distinct < len(values) * 0.99:
         return None
-    return (
-        "row number"
-        if _ROW_NUMBER_NAME.fullmatch(name) or _counts_rows(values, distinct, row_count)
-        else None
-    )
+    return "row number" if _ROW_NUMBER_NAME.fullmatch(name) or _counts_rows(values, distinct, row_count) else None
 
 
 def _counts_rows(values: np.ndarray, distinct: int, row_count: int) -> bool:

@@ -48,9 +48,7 @@ def infer_readings(
     for name in names:
         reading = Reading(name, name, forced.get(name, ""), missing=missing[name])
         column = plain_array(cells[name])
-        readings.append(
-            _unused(reading, unused[name]) if name in unused else _infer(reading, column, row_count)
-        )
+        readings.append(_unused(reading, unused[name]) if name in unused else _infer(reading, column, row_count))
     if not any(reading.used and reading.name != by for reading in readings):
         reasons = listed([f"{reading.name} ({reading.why or '--by'})" for reading in readings])
         raise ValueError(f"no column is left to judge rows by: {reasons}; see --numeric and --categorical")
@@ -75,9 +73,7 @@ def match_readings(
     ]
     for reading in readings:
         if kind_of_type(plain_array(cells[reading.column]).type) is None:
-            raise ValueError(
-                f"column {reading.column!r} holds lists or bytes, but was a {reading.kind} at fit"
-            )
+            raise ValueError(f"column {reading.column!r} holds lists or bytes, but was a {reading.kind} at fit")
     readings = settle_spelling(readings, cells, options, separator, fitted=True)
     for reading in readings:
         unread = reading.parse(cells[reading.column])[1]
@@ -86,9 +82,7 @@ def match_readings(
                 f"column {reading.column!r} was a {reading.describe()} at fit, "
                 f"but here holds cells such as {unread[0].as_py()!r}"
             )
-    return readings + [
-        Reading(name, name, "unused", "not in the model") for name in names if name not in columns
-    ]
+    return readings + [Reading(name, name, "unused", "not in the model") for name in names if name not in columns]
 
 
 def _missing_words(entries: Sequence[str], names: Sequence[str]) -> Mapping[str, tuple[str, ...]]:
@@ -114,15 +108,11 @@ def _infer(reading: Reading, cells: pa.Array, row_count: int) -> Reading:
             return _unused(reading, "empty")
         if reading.kind or typed != "number":
             return replace(reading, kind=typed)
-        role = identifiers.role_of_numbers(
-            reading.name, replace(reading, kind=typed).parse(cells)[0], row_count
-        )
+        role = identifiers.role_of_numbers(reading.name, replace(reading, kind=typed).parse(cells)[0], row_count)
         return _in_role(replace(reading, kind=typed), role, cells)
 
     is_plain = not reading.missing and typed == "text" and plain_numbers(cells) is not None
-    text = (
-        cells.cast(pa.string()) if is_plain and reading.kind != "category" else tidy(cells, reading.missing)
-    )
+    text = cells.cast(pa.string()) if is_plain and reading.kind != "category" else tidy(cells, reading.missing)
     text = text.drop_null()
     if reading.kind == "category":
         return _in_role(reading, "codes", text)

@@ -19,9 +19,7 @@ _AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 class JsonLinesFile(TableFile):
-    def __init__(
-        self, read: Callable[[], Iterator[bytes]], head: bytes | None, expected: Sequence[str]
-    ) -> None:
+    def __init__(self, read: Callable[[], Iterator[bytes]], head: bytes | None, expected: Sequence[str]) -> None:
         """The columns are the keys of the whole text, or for a pipe those in `head` and `expected`."""
         self._read = read
         self.notes = []
@@ -118,8 +116,6 @@ def _decoded(raw: pa.Table) -> list[dict[str, Any]]:
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise ValueError(
-                f"line {line:,} is not a JSON object; JSON lines has one whole object on each line"
-            )
+            raise ValueError(f"line {line:,} is not a JSON object; JSON lines has one whole object on each line")
         records.append(record)
     return records

@@ -102,9 +102,7 @@ def _find_separator(lines: Sequence[str]) -> str:
                 "or two columns under a title (say --separator ',')"
             )
         return best
-    if sum(bool(re.match(r" *[-+]?[\d.]+(?:[eE][-+]?\d+)? +[-+]?[\d.]", line)) for line in lines) * 2 >= len(
-        lines
-    ):
+    if sum(bool(re.match(r" *[-+]?[\d.]+(?:[eE][-+]?\d+)? +[-+]?[\d.]", line)) for line in lines) * 2 >= len(lines):
         return " "
     return ","
 

@@ -55,9 +55,7 @@ def find_unit(text: pa.Array) -> str:
     """The currency or unit that a good part of the cells carry, if any."""
     # _UNIT's Unicode classes are slow to compile, so rule out what is easily seen to have no unit.
     if not pc.any(
-        pc.match_substring_regex(
-            text, r"^[-+(]?[^-+(\d.,]{1,4}[-(]?[\d.]|^[-+(]?[\d.,' ]+[^-+\d.,':)/ e]|\de\D"
-        )
+        pc.match_substring_regex(text, r"^[-+(]?[^-+(\d.,]{1,4}[-(]?[\d.]|^[-+(]?[\d.,' ]+[^-+\d.,':)/ e]|\de\D")
     ).as_py():
         return ""
     found = pc.extract_regex(text, _UNIT).drop_null()

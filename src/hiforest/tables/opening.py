@@ -32,9 +32,7 @@ _REFUSED = {
 
 
 @contextmanager
-def open_table(
-    path: Path, options: ReadOptions, live_names: Sequence[str] | None = None
-) -> Iterator[TableFile]:
+def open_table(path: Path, options: ReadOptions, live_names: Sequence[str] | None = None) -> Iterator[TableFile]:
     """Open `path`, or standard input for "-".
 
     A pipe is copied to a temporary file, to be read more than once. If `live_names` says which columns to

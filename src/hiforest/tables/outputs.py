@@ -70,12 +70,8 @@ class Outputs:
         if suffix == ".gz":
             file = cast(IO[bytes], self._open.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)))
             suffix = Path(path.stem).suffix.lower()
-        if suffix in _NOT_WRITTEN or (
-            suffix in (".parquet", ".xlsx", ".npy") and path.suffix.lower() == ".gz"
-        ):
-            raise ValueError(
-                f"cannot write {path}: use .csv, .tsv or .jsonl (also .gz), .parquet, .xlsx or .npy"
-            )
+        if suffix in _NOT_WRITTEN or (suffix in (".parquet", ".xlsx", ".npy") and path.suffix.lower() == ".gz"):
+            raise ValueError(f"cannot write {path}: use .csv, .tsv or .jsonl (also .gz), .parquet, .xlsx or .npy")
         source = ComputedTable(source) if isinstance(source, pa.Schema) else source
         self._writers.append(self._writer(file, suffix, source, added or {}))
         return self._writers[-1]
@@ -86,14 +82,10 @@ class Outputs:
         self._unused.remove(path)
         return self._temporaries[path]
 
-    def _writer(
-        self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType]
-    ) -> TableWriter:
+    def _writer(self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType]) -> TableWriter:
         if suffix in (".parquet", ".pq"):
             if isinstance(source, DelimitedFile | JsonLinesFile):
-                return TextToParquetWriter(
-                    file, source, added, self._open.enter_context(tempfile.TemporaryFile())
-                )
+                return TextToParquetWriter(file, source, added, self._open.enter_context(tempfile.TemporaryFile()))
             parquet = ParquetWriter(file, source, added)
             self._open.callback(parquet.output.close)
             return parquet
@@ -107,9 +99,7 @@ class Outputs:
             isinstance(source, JsonLinesFile) and suffix not in (".csv", ".tsv")
         ):
             return JsonLinesWriter(file, source, added)
-        separator = {".tsv": "\t", ".csv": ";" if source.separator == ";" else ","}.get(
-            suffix, source.separator
-        )
+        separator = {".tsv": "\t", ".csv": ";" if source.separator == ";" else ","}.get(suffix, source.separator)
         return DelimitedWriter(file, source, added, separator)
 
     def __enter__(self) -> Self:

@@ -46,9 +46,7 @@ class Reading:
         return f"{kind} ({', '.join(filter(None, details))})" if any(details) else kind
 
     def is_plain_number(self, decimal: str) -> bool:
-        return (
-            self.kind == "number" and (self.decimal or ".") == decimal and not self.unit and not self.marked
-        )
+        return self.kind == "number" and (self.decimal or ".") == decimal and not self.unit and not self.marked
 
     def parse(self, cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
         """The values, and the cells that are neither a value nor a way to say "missing"."""
@@ -65,11 +63,7 @@ class Reading:
             if values.null_count > text.null_count:
                 unread = text.filter(pc.and_(values.is_null(), text.is_valid()))
         if self.missing and self.kind == "number":
-            codes = (
-                parse_numbers(pa.array(self.missing), self.decimal or ".")
-                .drop_null()
-                .cast(values.type, safe=False)
-            )
+            codes = parse_numbers(pa.array(self.missing), self.decimal or ".").drop_null().cast(values.type, safe=False)
             values = pc.if_else(pc.is_in(values, codes), None, values)
         return values, unread
 
@@ -144,9 +138,7 @@ def _from_entry(entry: dict[str, Any]) -> Reading:
 def _is_sound(reading: Reading) -> bool:
     example = Reading("", "", "")
     return (
-        all(
-            type(getattr(reading, each.name)) is type(getattr(example, each.name)) for each in fields(Reading)
-        )
+        all(type(getattr(reading, each.name)) is type(getattr(example, each.name)) for each in fields(Reading))
         and all(isinstance(word, str) for word in reading.missing + reading.categories)
         and reading.kind in KINDS
         and reading.decimal in (".", ",", "")

@@ -29,9 +29,7 @@ _TIME_FORMATS = {
 
 
 class SheetWriter(TableWriter):
-    def __init__(
-        self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], scratch: str
-    ) -> None:
+    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], scratch: str) -> None:
         import xlsxwriter
 
         super().__init__(source, added)
@@ -116,8 +114,6 @@ def _python_cells(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
     if kind_of_type(cells.type) is None or getattr(cells.type, "tz", None):
         return as_text(cells).to_pylist()
     if getattr(cells.type, "unit", None) == "ns":
-        micro = {"date": pa.timestamp, "time": pa.time64, "number": pa.duration}[
-            kind_of_type(cells.type) or ""
-        ]
+        micro = {"date": pa.timestamp, "time": pa.time64, "number": pa.duration}[kind_of_type(cells.type) or ""]
         cells = cells.cast(micro("us"), safe=False)
     return cells.to_pylist()

@@ -23,9 +23,7 @@ def settle_spelling(
     readings: Sequence[Reading], cells: pa.Table, options: ReadOptions, separator: str, fitted: bool = False
 ) -> list[Reading]:
     def text_columns(kind: str) -> list[tuple[Reading, pa.Array]]:
-        columns = (
-            (reading, plain_array(cells[reading.column])) for reading in readings if reading.kind == kind
-        )
+        columns = ((reading, plain_array(cells[reading.column])) for reading in readings if reading.kind == kind)
         return [(reading, column) for reading, column in columns if kind_of_type(column.type) == "text"]
 
     numbers = _settle_decimals(text_columns("number"), options, separator, fitted)

@@ -63,6 +63,4 @@ def as_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def not_utf8(line: int) -> ValueError:
-    return ValueError(
-        f"line {line:,} is not UTF-8 text; name the file's --encoding, such as cp1252 or utf-16"
-    )
+    return ValueError(f"line {line:,} is not UTF-8 text; name the file's --encoding, such as cp1252 or utf-16")

@@ -19,9 +19,7 @@ from hiforest.tables.writer import TableWriter
 
 
 class DelimitedWriter(TableWriter):
-    def __init__(
-        self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], separator: str
-    ) -> None:
+    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], separator: str) -> None:
         super().__init__(source, added)
         self._file = file
         self._separator = separator
