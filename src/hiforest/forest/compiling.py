@@ -50,17 +50,21 @@ def _compile(function: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
 
 
 class _FirstCompilation(event.Listener):
-    def __init__(self, callback: Callable[[], object]) -> None:
-        self.pending = [callback]
+    callback: Callable[[], object] | None = None
 
     def on_start(self, _: event.Event) -> None:
-        if self.pending:
-            self.pending.pop()()
+        callback, self.callback = self.callback, None
+        if callback:
+            callback()
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
+_LISTENER = _FirstCompilation()
+event.register("numba:compile", _LISTENER)
+
+
 def on_compile(callback: Callable[[], object]) -> None:
-    """Call back once, when the first kernel that is not in the cache starts to compile."""
-    event.register("numba:compile", _FirstCompilation(callback))
+    """Call back once, when the next kernel that is not in the cache starts to compile. The last callback wins."""
+    _LISTENER.callback = callback
