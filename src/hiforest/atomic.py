@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,11 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = given.resolve()
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(given))
-    temporary = target.with_name(f".{secrets.token_hex(6)}.{target.name[-48:]}")
-    try:
-        temporary.touch(exist_ok=False)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(given)) from None
+    temporary = _hidden_beside(given, lambda new: new.touch(exist_ok=False))
     try:
         if target.exists():
             shutil.copymode(target, temporary)
@@ -39,3 +35,30 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """As `replacing`, for a folder. It takes the place of an empty folder only, so nobody's files are lost."""
+    if str(path) == "-":
+        raise ValueError("the output is a folder of files, so it cannot go to standard output; name one with -o")
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ValueError(f"{path} is already there, and the output is a new folder; remove it or choose another name")
+    temporary = _hidden_beside(path, Path.mkdir)
+    try:
+        if path.exists():
+            shutil.copymode(path, temporary)
+        yield temporary
+        temporary.replace(path.resolve())
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _hidden_beside(path: Path, create: Callable[[Path], None]) -> Path:
+    target = path.resolve()
+    temporary = target.with_name(f".{secrets.token_hex(6)}.{target.name[-48:]}")
+    try:
+        create(temporary)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    return temporary
