@@ -11,12 +11,13 @@ import hiforest
 
 ROOT = Path(hiforest.__file__).parent
 LAYERS = [
-    {"atomic", "datasets", "wording"},
+    {"atomic", "datasets", "extras", "wording"},
     {"forest"},
-    {"model"},
-    {"estimators", "tables", "flows", "review"},
+    {"model", "backends"},
+    {"dask"},
+    {"estimators", "tables", "flows", "review", "answers"},
     {"analysis"},
-    {"report", "dask", "onnx"},
+    {"report"},
     {"cli", "__main__", "__init__"},
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}

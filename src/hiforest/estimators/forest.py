@@ -73,7 +73,12 @@ class Forest(OutlierMixin, BaseEstimator):
         Outliers left in the training data make them larger, never smaller.
         """
         model = self._model()
-        return model.p_values(self._score(model, X))
+        scores = self._score(model, X)
+        if isinstance(scores, np.ndarray):
+            return model.p_values(scores)
+        from hiforest.backends.gpu.scoring import apply_in_place
+
+        return apply_in_place(model.p_values, scores)
 
     def explain(self, X: Table) -> np.ndarray:
         """Each column's share of each row's oddness.
@@ -118,6 +123,12 @@ class Forest(OutlierMixin, BaseEstimator):
         if self.random_state is not None and not isinstance(self.random_state, Integral):
             parameters["random_state"] = model.settings.seed
         save_model(model, path, self._reading, tuple(parameters.items()))
+
+    def export_onnx(self, path: FilePath, dtype: Any = "float64") -> None:
+        """Write the model as an ONNX file whose input is a matrix of `dtype`, "float64" or "float32"."""
+        from hiforest.backends.onnx.export import export_model
+
+        export_model(self._model(), path, dtype)
 
     @property
     def threshold_(self) -> float:
@@ -164,8 +175,12 @@ class Forest(OutlierMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.") from None
 
     def _score(self, model: Any, X: Table) -> np.ndarray:
-        table = X if hasattr(X, "__cuda_array_interface__") else as_table(X)
-        return model.score(table, thread_count(self.n_jobs), self.device)
+        if self.device == "cuda":
+            from hiforest.backends.gpu.scoring import is_on_device, score_in_place
+
+            if is_on_device(X):
+                return score_in_place(model, X)
+        return model.score(as_table(X), thread_count(self.n_jobs), self.device)
 
     def _settings(self, **fixed: Any) -> Settings:
         """The parameters that share a name with a setting, checked."""
