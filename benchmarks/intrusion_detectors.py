@@ -1,11 +1,13 @@
-"""The detectors of the paper's Table 6, and ours. Each takes a task and scores its test rows."""
+"""The detectors of the paper's Table 6, and ours.
+
+Each is fitted once on some traffic. It then gives the test rows' scores for any number of labelled attacks.
+"""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
-from hiforest.model.fitting import fit_model
-from hiforest.model.settings import Settings
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import IsolationForest
 from sklearn.impute import SimpleImputer
@@ -13,75 +15,86 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, OneClassSVM
 
-from benchmarks.intrusion_data import Task
-from hiforest.model.groups import fit_grouped
+from benchmarks.intrusion_data import Traffic
+from hiforest.model.fitting import fit_model
+from hiforest.model.groups import AnyModel, fit_grouped
+from hiforest.model.settings import Settings
 
 PAPER_TREES, PAPER_ROWS = 1024, 512
 SVM_ROWS = 4000
 
+Scores = Callable[[int], np.ndarray]
 
-def encoded(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Training, known and test rows for the peers: categories one-hot, numbers standardised."""
+
+def one_class_svm(traffic: Traffic) -> Scores:
+    traffic = _encoded(traffic)
+    return cache(lambda _: -OneClassSVM(nu=0.1).fit(_svm_rows(traffic)).decision_function(traffic.test))
+
+
+def two_class_svm(traffic: Traffic) -> Scores:
+    traffic = _encoded(traffic)
+
+    def scores(labels: int) -> np.ndarray:
+        rows = np.vstack([traffic.attacks[:labels], _svm_rows(traffic)])
+        is_attack = np.arange(len(rows)) < min(labels, len(traffic.attacks))
+        return SVC(class_weight="balanced").fit(rows, is_attack).decision_function(traffic.test)
+
+    return cache(scores)
+
+
+def plain_forest(traffic: Traffic) -> Scores:
+    traffic = _encoded(traffic)
+    rows = min(PAPER_ROWS, len(traffic.train))
+    forest = IsolationForest(n_estimators=PAPER_TREES, max_samples=rows, random_state=traffic.seed)
+    return cache(lambda _: -forest.fit(traffic.train).score_samples(traffic.test))
+
+
+def published_hif(traffic: Traffic) -> Scores:
+    traffic = _encoded(traffic)
+    settings = _settings(traffic)._replace(scoring="paper", n_estimators=PAPER_TREES, max_samples=PAPER_ROWS)
+    return _taught(fit_model(traffic.train, settings), traffic)
+
+
+def ours(traffic: Traffic) -> Scores:
+    return _taught(fit_model(traffic.train, _settings(traffic)), traffic)
+
+
+def ours_by_service(traffic: Traffic) -> Scores:
+    return _taught(fit_grouped(traffic.train, "service", _settings(traffic)), traffic)
+
+
+def _settings(traffic: Traffic) -> Settings:
+    return Settings(novelty=not traffic.dirty, seed=traffic.seed)
+
+
+def _taught(model: AnyModel, traffic: Traffic) -> Scores:
+    return cache(
+        lambda labels: model.with_anomalies(traffic.attacks[:labels], traffic.attack_kinds[:labels]).score(traffic.test)
+    )
+
+
+def _encoded(traffic: Traffic) -> Traffic:
     numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
     encoder = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    ).fit(task.train)
-    rows = encoder.transform(pd.concat([task.train, task.known, task.test]))
-    return tuple(np.split(rows, np.cumsum([len(task.train), len(task.known)])))
+    ).fit(traffic.train)
+    rows = encoder.transform(pd.concat([traffic.train, traffic.attacks, traffic.test]))
+    train, attacks, test = np.split(rows, np.cumsum([len(traffic.train), len(traffic.attacks)]))
+    return traffic._replace(train=train, attacks=attacks, test=test)
 
 
-def _svm_rows(train: np.ndarray, seed: int) -> np.ndarray:
-    return np.random.default_rng(seed).permutation(train)[:SVM_ROWS]
+def _svm_rows(traffic: Traffic) -> np.ndarray:
+    return np.random.default_rng(traffic.seed).permutation(traffic.train)[:SVM_ROWS]
 
 
-def one_class_svm(task: Task) -> np.ndarray:
-    train, _, test = encoded(task)
-    return -OneClassSVM(nu=0.1).fit(_svm_rows(train, task.seed)).decision_function(test)
-
-
-def two_class_svm(task: Task) -> np.ndarray:
-    train, known, test = encoded(task)
-    rows = np.vstack([known, _svm_rows(train, task.seed)])
-    return SVC(class_weight="balanced").fit(rows, np.arange(len(rows)) < len(known)).decision_function(test)
-
-
-def plain_forest(task: Task) -> np.ndarray:
-    train, _, test = encoded(task)
-    forest = IsolationForest(n_estimators=PAPER_TREES, max_samples=min(PAPER_ROWS, len(train)), random_state=task.seed)
-    return -forest.fit(train).score_samples(test)
-
-
-def published_hif(task: Task) -> np.ndarray:
-    """HIF1 without labels and HIF2 with them, at the paper's size and its usual weights."""
-    train, known, test = encoded(task)
-    settings = Settings("paper", PAPER_TREES, min(PAPER_ROWS, len(train)), novelty=not task.dirty, seed=task.seed)
-    return fit_model(train, settings, anomalies=known if len(known) else None).score(test)
-
-
-def _labels(task: Task) -> dict:
-    return {"anomalies": task.known, "kinds": task.known_kinds} if len(task.known) else {}
-
-
-def ours(task: Task) -> np.ndarray:
-    return fit_model(task.train, Settings(novelty=not task.dirty, seed=task.seed), **_labels(task)).score(task.test)
-
-
-def ours_by_service(task: Task) -> np.ndarray:
-    settings = Settings(novelty=not task.dirty, seed=task.seed)
-    return fit_grouped(task.train, "service", settings, **_labels(task)).score(task.test)
-
-
-def without_labels(detector: Callable[[Task], np.ndarray]) -> Callable[[Task], np.ndarray]:
-    return lambda task: detector(task._replace(known=task.known[:0], known_kinds=[]))
-
-
+# By title: the detector, and whether it is given the labels.
 PEERS = {
-    "one-class SVM": one_class_svm,
-    "two-class SVM": two_class_svm,
-    "IF": plain_forest,
-    "HIF1": without_labels(published_hif),
-    "HIF2": published_hif,
+    "one-class SVM": (one_class_svm, False),
+    "two-class SVM": (two_class_svm, True),
+    "IF": (plain_forest, False),
+    "HIF1": (published_hif, False),
+    "HIF2": (published_hif, True),
 }
-OURS = {"ours, no labels": without_labels(ours), "ours": ours}
-USE_LABELS = ("two-class SVM", "HIF2", "ours")
+OURS = {"ours, no labels": (ours, False), "ours": (ours, True)}
+BY_SERVICE = {"ours by service, no labels": (ours_by_service, False), "ours by service": (ours_by_service, True)}
