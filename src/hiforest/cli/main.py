@@ -24,6 +24,7 @@ COMMANDS = (
     "evaluate",
     "flows",
     "review",
+    "export",
 )
 _LIGHT_COMMANDS = ("clean", "score", "fit", "flows")
 _HEAVY_OPTIONS = ("--report", "--device")  # their libraries need SciPy or pandas
