@@ -53,7 +53,9 @@ class ForeignArray(NDArrayOperatorsMixin, ABC):
         raise NotImplementedError("a formula cannot branch on an array: use numpy.where")
 
     def _operand(self, value: Any, dtype: Any) -> Self:
-        return value.astype(dtype) if isinstance(value, type(self)) else self.constant(np.asarray(value, dtype))
+        if isinstance(value, np.ndarray):
+            value = self.constant(value)
+        return value.astype(dtype) if isinstance(value, type(self)) else self.constant(np.array(value, dtype))
 
     def _own(self, function: Callable[..., Any]) -> Callable[..., Any]:
         if function not in self.functions:
