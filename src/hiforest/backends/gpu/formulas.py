@@ -29,7 +29,7 @@ def sqrt(values: tl.tensor) -> tl.tensor:
 
 def _compiled(formula: Callable[..., Any]) -> Any:
     numbers = {name: tl.constexpr(value) for name, value in formula.__globals__.items() if type(value) is float}
-    scope = {**numbers, "__name__": __name__, "np": sys.modules[__name__], "tl": tl, "Any": Any}
+    scope = {**numbers, "__name__": __name__, "np": sys.modules[__name__], "tl": tl, "Any": tl.tensor}
     return triton.jit(FunctionType(formula.__code__, scope))
 
 

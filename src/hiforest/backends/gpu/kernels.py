@@ -1,4 +1,4 @@
-"""The GPU's kernels. Cells and coordinates lie column by column, so that neighbouring threads read neighbouring rows."""
+"""The GPU's kernels. Cells and coordinates lie column by column, so that a warp's rows lie side by side."""
 
 import triton
 import triton.language as tl
@@ -7,6 +7,7 @@ from hiforest.backends.gpu.formulas import bent, standardised
 from hiforest.forest import trees
 
 _COLUMN, _THRESHOLD, _LEFT, _LEAF = map(tl.constexpr, (trees.COLUMN, trees.THRESHOLD, trees.LEFT, trees.LEAF))
+_FIELDS = tl.constexpr(4)
 
 
 @triton.jit(do_not_specialize=["rows"])
@@ -48,52 +49,48 @@ def sum_trees(
     sums: tl.tensor,
     WIDTH: tl.constexpr,
     ROWS: tl.constexpr,
-    TREES: tl.constexpr,
     PIECE: tl.constexpr,
 ) -> None:
-    """Take ROWS rows down TREES trees at a time. `centroids` and `factors` may be None."""
+    """A thread for each row, and all in one tree at a time, whose nodes they share. The last two arrays may be None."""
     row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
-    # Lanes past the end repeat the last row and the last tree, so that no load needs a mask.
-    own = (coordinates + tl.minimum(row, rows - 1))[:, None]
-    path_sums = tl.zeros((ROWS, TREES), tl.float32)
-    distance_sums = tl.zeros((ROWS, TREES), tl.float32)
-    nearest = tl.full((ROWS, TREES), float("inf"), tl.float32)
-    for first in range(0, tree_count, TREES):
-        tree = (first + tl.arange(0, TREES))[None, :]
-        start = tl.load(starts + tl.minimum(tree, tree_count - 1)).to(tl.int64)
-        leaf = start + _leaves(own, rows, nodes + 8 * start, depth, ROWS, TREES)
-        path_sums += tl.where(tree < tree_count, tl.load(paths + leaf), 0.0)
+    own = coordinates + tl.minimum(row, rows - 1)  # threads past the end repeat the last row
+    path_sum, distance_sum = tl.zeros((ROWS,), tl.float32), tl.zeros((ROWS,), tl.float32)
+    nearest = tl.full((ROWS,), float("inf"), tl.float32)
+    for tree in range(tree_count):
+        start = tl.load(starts + tree).to(tl.int64)
+        leaf = start + _leaves(own, rows, nodes + 2 * _FIELDS * start, depth, ROWS)
+        path_sum += tl.load(paths + leaf)
         if centroids is not None:
-            distances = _distances(own, rows, centroids + leaf * WIDTH, WIDTH, PIECE)
+            distance = _distances(own, rows, centroids + leaf * WIDTH, WIDTH, ROWS, PIECE)
             if factors is not None:
-                distances *= tl.load(factors + leaf)
-            distance_sums += tl.where(tree < tree_count, distances, 0.0)
-            nearest = tl.minimum(nearest, distances)
-    tl.store(sums + row, tl.sum(path_sums, 1), row < rows)
-    tl.store(sums + rows + row, tl.sum(distance_sums, 1), row < rows)
-    tl.store(sums + 2 * rows + row, tl.min(nearest, 1), row < rows)
+                distance *= tl.load(factors + leaf)
+            distance_sum += distance
+            nearest = tl.minimum(nearest, distance)
+    tl.store(sums + row, path_sum, row < rows)
+    tl.store(sums + rows + row, distance_sum, row < rows)
+    tl.store(sums + 2 * rows + row, nearest, row < rows)
 
 
 @triton.jit
-def _leaves(
-    own: tl.tensor, rows: tl.tensor, roots: tl.tensor, depth: tl.tensor, ROWS: tl.constexpr, TREES: tl.constexpr
-) -> tl.tensor:
-    node = tl.zeros((ROWS, TREES), tl.int32)
+def _leaves(own: tl.tensor, rows: tl.tensor, root: tl.tensor, depth: tl.tensor, ROWS: tl.constexpr) -> tl.tensor:
+    node, field = tl.zeros((ROWS,), tl.int32), tl.arange(0, _FIELDS)[None, :]
     for _ in range(depth):
-        fields = roots + 4 * node
-        coordinate = tl.load(own + tl.load(fields + _COLUMN) * rows)
-        threshold = tl.load(fields + _THRESHOLD).to(tl.float32, bitcast=True)
-        node = tl.load(fields + _LEFT) + (coordinate >= threshold).to(tl.int32)
-    return tl.load(roots + 4 * node + _LEAF)
+        # One load fetches a whole node, and the sums that pick out its fields compile to nothing.
+        fields = tl.load(root + _FIELDS * node[:, None] + field)
+        coordinate = tl.load(own + tl.sum(fields * (field == _COLUMN), 1) * rows)
+        threshold = tl.sum(fields * (field == _THRESHOLD), 1).to(tl.float32, bitcast=True)
+        node = tl.sum(fields * (field == _LEFT), 1) + (coordinate >= threshold)
+    return tl.load(root + _FIELDS * node + _LEAF)
 
 
 @triton.jit
 def _distances(
-    own: tl.tensor, rows: tl.tensor, centroids: tl.tensor, WIDTH: tl.constexpr, PIECE: tl.constexpr
+    own: tl.tensor, rows: tl.tensor, centroids: tl.tensor, WIDTH: tl.constexpr, ROWS: tl.constexpr, PIECE: tl.constexpr
 ) -> tl.tensor:
-    squares = tl.zeros(centroids.shape, tl.float32)
+    squares = tl.zeros((ROWS, PIECE), tl.float32)
     for first in range(0, WIDTH, PIECE):
-        column = (first + tl.arange(0, PIECE))[None, None, :]
-        gaps = tl.load(own[:, :, None] + column * rows) - tl.load(centroids[:, :, None] + column)
-        squares += tl.sum(gaps * gaps, 2)
-    return tl.sqrt_rn(squares)
+        column = (first + tl.arange(0, PIECE))[None, :]
+        gaps = tl.load(own[:, None] + column * rows, column < WIDTH, other=0.0)
+        gaps -= tl.load(centroids[:, None] + column, column < WIDTH, other=0.0)
+        squares += gaps * gaps
+    return tl.sqrt_rn(tl.sum(squares, 1))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from triton import cdiv
+from triton import cdiv, next_power_of_2
 
 from hiforest.backends.gpu import kernels
 from hiforest.backends.gpu.tensors import Resident, uploaded
@@ -15,7 +15,8 @@ from hiforest.forest.tiles import PIECE
 from hiforest.forest.trees import Forest
 from hiforest.model.scorer import Ground, Measure
 
-_ROWS, _TREES = 128, 4  # what one program of a kernel holds at once
+_ROWS = 128  # of one program: a row for each thread of four warps
+_CACHE_LINE = 32  # floats
 _launching = threading.Lock()  # Triton's interpreter keeps its state in globals; on a GPU a launch returns at once
 
 
@@ -41,9 +42,10 @@ def tree_sums(coordinates: Resident, forest: Forest) -> tuple[Any, ...]:
     width, rows = by_column.shape
     sums = by_column.new_empty((3, rows))
     arrays = _arguments(sums.device, forest.starts, forest.nodes, forest.paths, forest.centroids, forest.factors)
+    depth, piece = int(forest.depth), min(next_power_of_2(width), _CACHE_LINE)
     with _launching:
         kernels.sum_trees[cdiv(rows, _ROWS),](
-            by_column, rows, forest.tree_count, int(forest.depth), *arrays, sums, width, _ROWS, _TREES, PIECE
+            by_column, rows, forest.tree_count, depth, *arrays, sums, width, _ROWS, piece, enable_fp_fusion=True
         )
     return tuple(map(Resident, sums))
 
