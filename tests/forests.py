@@ -27,12 +27,13 @@ def table(rows, columns, seed=0):
 
 
 def grown(training, *, bent=False, projected=False, **plan):
-    """A scaling with arbitrary weights and bends, and a forest grown in it."""
+    """A scaling with arbitrary weights, alarms and bends, and a forest grown in it."""
     random, width = np.random.default_rng(1), padded(training.shape[1])
     centre, gain = np.zeros(width), np.ones(width)
     centre[: training.shape[1]], gain[: training.shape[1]] = training.mean(axis=0), 1 / (training.std(axis=0) + 0.1)
     bends = (random.random((2, width)) * [[-1], [1]]).astype(np.float32)
     scaling, metric = Scaling(centre, gain, bends[: 2 * bent]), weighted_metric(random.uniform(0.5, 1.5, width))
+    metric = metric._replace(alarms=metric.alarms * random.uniform(0.5, 1.5, (2, width)).astype(np.float32))
     if projected:
         directions = np.linalg.qr(random.standard_normal((width, PROJECTED)))[0]
         directions[:, -1] = 0

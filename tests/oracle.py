@@ -55,7 +55,7 @@ def leaves(points, forest):
 
 
 def sums(features, scaling, forest):
-    """What a back end measures, 4 x rows: total path, total distance, least distance, and largest scaled cell."""
+    """What a back end measures, by row: total path, total distance, least distance, peak cell and residual."""
     points = coordinates(features, scaling, forest.metric)
     reached = leaves(points, forest)
     total, least = np.zeros(len(points)), np.full(len(points), np.inf)
@@ -64,7 +64,9 @@ def sums(features, scaling, forest):
         distances *= forest.factors[leaf] if len(forest.factors) else 1
         total, least = total + distances, np.minimum(least, distances)
     paths = forest.paths[reached].sum(axis=0, dtype=np.float64)
-    return np.array([paths, total, least, np.abs(scaled_cells(features, scaling)).max(axis=1)])
+    cells = scaled_cells(features, scaling)
+    peaks = (cells * np.where(cells < 0, *forest.metric.alarms)).max(axis=1)
+    return np.array([paths, total, least, peaks, points[:, -1] if len(forest.metric.projection) else 0 * paths])
 
 
 def measure(features, scaling):

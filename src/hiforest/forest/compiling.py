@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import threading
 import zlib
 from collections.abc import Callable
@@ -15,7 +16,9 @@ from hiforest.forest.arrays import numba_type
 
 # Numba's cache only notices edits to a kernel's own file, not to the steps that it calls.
 _SOURCE_DIGEST = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
-_LOCK = threading.Lock()
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a fork waits for compiling to end, or the child would inherit held locks
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 # A part of a kernel. Steps allocate nothing, so they can do without reference counts, which threads fight over.

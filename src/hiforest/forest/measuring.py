@@ -12,15 +12,16 @@ from hiforest.forest.trees import MOST_SWEPT_LEAVES, Forest, point_forest
 from hiforest.forest.vectors import gather, load, multiply_add, splat, store
 
 # What is measured of a row: the sum of its path lengths, the sum and the least of its distances to centroids,
-# and its largest scaled cell.
-PATH, DISTANCE, NEAREST, PEAK = range(4)
+# its most alarming scaled cell, and what a projection leaves over (0 without one).
+PATH, DISTANCE, NEAREST, PEAK, RESIDUAL = range(5)
+MEASURES = 5
 _FEWEST_SWEPT_ROWS = 8
 _NO_LEAVES, _NO_COORDINATES = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
 
 
 def measure(features: np.ndarray, scaling: Scaling, forest: Forest) -> np.ndarray:
-    """The four measures x rows. Where a cell is missing, PEAK is NaN and the others mean nothing."""
-    sums = np.empty((4, len(features)), np.float32)
+    """The measures x rows. Where a cell is missing, PEAK is NaN and the others mean nothing."""
+    sums = np.empty((MEASURES, len(features)), np.float32)
     _measure(as_rows(features), scaling, forest, sums, _NO_LEAVES, _NO_COORDINATES)
     return sums
 
@@ -29,7 +30,7 @@ def leaves_of(features: np.ndarray, scaling: Scaling, forest: Forest) -> np.ndar
     """Trees x rows: the leaves that the rows reach, numbered through the whole forest."""
     leaves, sums = (
         np.empty((forest.tree_count, len(features)), np.int32),
-        np.empty((4, len(features)), np.float32),
+        np.empty((MEASURES, len(features)), np.float32),
     )
     routes = forest._replace(centroids=_NO_COORDINATES)
     _measure(as_rows(features), scaling, routes, sums, leaves, _NO_COORDINATES)
@@ -41,7 +42,7 @@ def coordinates_of(features: np.ndarray, scaling: Scaling, metric: Metric | None
     metric = metric or weighted_metric(np.ones(len(scaling.centre)))
     coordinates, sums = (
         np.empty((len(features), metric.width), np.float32),
-        np.empty((4, len(features)), np.float32),
+        np.empty((MEASURES, len(features)), np.float32),
     )
     _measure(as_rows(features), scaling, point_forest(metric, coordinates[:0]), sums, _NO_LEAVES, coordinates)
     return coordinates
@@ -111,6 +112,8 @@ def _measure(
         for part in range(4):
             for row in range(size):
                 all_sums[part, np.uint64(first + row)] = sums[part * BLOCK + row]
+        for row in range(size):
+            all_sums[RESIDUAL, first + row] = tiles[at(row, width - 1, width)] if len(projection) else 0
         if len(coordinates):
             for row in range(size):
                 for column in range(0, width, PIECE):

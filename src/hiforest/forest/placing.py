@@ -6,7 +6,7 @@ import numpy as np
 
 from hiforest.forest.arrays import Doubles, FloatRows, Floats, StridedDoubles, StridedFloats
 from hiforest.forest.compiling import step
-from hiforest.forest.space import PROJECTED, Metric, Scaling, bent, on_grid, residual, standardised
+from hiforest.forest.space import PROJECTED, Metric, Scaling, bent, on_grid, residual, sided, standardised
 from hiforest.forest.tiles import GROUP, PIECE, TILE, for_each_row, row_maxima, row_sums
 from hiforest.forest.vectors import (
     convert,
@@ -67,7 +67,8 @@ def scale_group(rows: Rows, row: int, scaling: Scaling, metric: Metric, group: F
         if len(scaling.bends):
             above = for_each_row(scaling.bends, len(scaling.centre) + column)
             tile = bent(tile, for_each_row(scaling.bends, column), above)
-        peaks = np.maximum(peaks, np.abs(tile))
+        above = for_each_row(metric.alarms, len(scaling.centre) + column)
+        peaks = np.maximum(peaks, sided(tile, for_each_row(metric.alarms, column), above))
         tile = tile * for_each_row(metric.weights, column)
         if len(metric.projection):
             tile = on_grid(tile)

@@ -46,6 +46,7 @@ class Metric(NamedTuple):
 
     weights: Floats
     projection: FloatRows  # features x PROJECTED, or no rows
+    alarms: FloatRows  # what a scaled cell is multiplied by for the peak: below the centre (negative) and above it
 
     @property
     def width(self) -> int:
@@ -57,7 +58,11 @@ class Metric(NamedTuple):
             len(self.weights) % PIECE == 0
             and self.projection.shape in ((0, PROJECTED), (len(self.weights), PROJECTED))
             and ((self.weights > 0) & (self.weights < 1e3)).all()
-            and (np.abs(self.projection) <= 1).all(),
+            and (np.abs(self.projection) <= 1).all()
+            and self.alarms.shape == (2, len(self.weights))
+            and np.isfinite(self.alarms).all()
+            and (self.alarms[0] <= 0).all()
+            and (self.alarms[1] >= 0).all(),
             "the column weights and their projection do not fit together",
         )
 
@@ -68,7 +73,8 @@ def no_scaling(width: int) -> Scaling:
 
 
 def weighted_metric(weights: np.ndarray) -> Metric:
-    return Metric(weights.astype(np.float32), np.empty((0, PROJECTED), np.float32))
+    alarms = np.repeat(np.array([[-1], [1]], np.float32), len(weights), axis=1)
+    return Metric(weights.astype(np.float32), np.empty((0, PROJECTED), np.float32), alarms)
 
 
 @register_jitable
@@ -78,9 +84,15 @@ def standardised(features: Any, centre: Any, gain: Any) -> Any:
 
 
 @register_jitable
+def sided(values: Any, below: Any, above: Any) -> Any:
+    """Each value's size, weighted by its side of the centre."""
+    return np.maximum(values * below, values * above)
+
+
+@register_jitable
 def bent(values: Any, below: Any, above: Any) -> Any:
     """Linear near the centre, and like a square root far out on a side that has a bend."""
-    return values / np.sqrt(np.maximum(values * below, values * above) + 1.0)
+    return values / np.sqrt(sided(values, below, above) + 1.0)
 
 
 @register_jitable

@@ -2,10 +2,26 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numba
+
+# joblib sets NUMBA_NUM_THREADS in its workers to their share of the cores.
+_CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_ALLOWED = ContextVar("threads", default=_CORES)
+
+
+@contextmanager
+def limited_to(threads: int) -> Iterator[None]:
+    """Inside this, "every core" means that many."""
+    token = _ALLOWED.set(threads)
+    try:
+        yield
+    finally:
+        _ALLOWED.reset(token)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -14,14 +30,13 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError("n_jobs cannot be 0: use 1 for one thread, or -1 for all cores")
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    # joblib sets NUMBA_NUM_THREADS in its workers to their share of the cores.
-    return max(1, numba.config.NUMBA_NUM_THREADS + 1 + (n_jobs or -1))  # type: ignore[attr-defined]
+    return max(1, _ALLOWED.get() + 1 + (n_jobs or -1))
 
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(thread_count(None), thread_name_prefix="hiforest")
+    return ThreadPoolExecutor(_CORES, thread_name_prefix="hiforest")
 
 
 def in_chunks(work: Callable[[slice], object], count: int, chunk: int, threads: int | None) -> None:

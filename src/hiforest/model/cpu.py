@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hiforest.forest.measuring import PEAK, coordinates_of, measure
+from hiforest.forest.measuring import MEASURES, PEAK, coordinates_of, measure
 from hiforest.forest.space import Metric, no_scaling
 from hiforest.forest.trees import Forest
 from hiforest.model.missing import completed
@@ -29,7 +29,7 @@ def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) ->
 def measure_features(ground: Ground, features: np.ndarray) -> Measure:
     def sums_of(forest: Forest, needed: np.ndarray | None = None) -> np.ndarray:
         if needed is not None:
-            sums = np.ones((4, len(features)))
+            sums = np.ones((MEASURES, len(features)))
             sums[:, needed] = measure_features(ground, features[needed])(forest)
             return sums
         sums = measure(features, ground.scaling, forest).astype(np.float64)

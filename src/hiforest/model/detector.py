@@ -40,6 +40,10 @@ class Model(NamedTuple):
     typical: Typical
 
     def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
+        if device == "cuda":
+            from hiforest.backends.gpu.scoring import score_table
+
+            return score_table(self, table)
         scorer = self.scorer
         return self._by_row(table, lambda rows: scorer.score(measure_features(scorer.ground, rows)), threads)
 
