@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hiforest.cli.options import Device, FitOptions, Input, Json, ReadOptions
+from hiforest.cli.options import Device, FitOptions, Input, Json, ReadOptions, Scheduler
 
 
 def fit(
@@ -15,6 +15,7 @@ def fit(
     fitting: FitOptions,
     as_json: Json = False,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a model and save it, for `score --model` or for Python.
 
@@ -31,7 +32,7 @@ def fit(
 
     with Outputs(source) as outputs:
         model_file = outputs.file(output)
-        with open_job(source, reading, fitting, device=device) as job:
+        with open_job(source, reading, fitting, device=device, scheduler=scheduler) as job:
             job.save(model_file)
     if as_json:
         counts = {"rows": job.row_count, "known_anomalies": job.known_count}

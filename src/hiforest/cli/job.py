@@ -1,6 +1,6 @@
 """A table and its model, fitted on it or loaded from a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -12,10 +12,12 @@ from hiforest.cli.options import FitOptions, ReadOptions
 from hiforest.cli.sampled import SampledTable, announce_compiling, open_sampled
 from hiforest.model.storage import load_contents, save_model
 from hiforest.model.threshold import threshold_for_share
+from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch
 from hiforest.tables.labels import is_known
 from hiforest.tables.names import find_names, listed
 from hiforest.tables.opening import open_table
+from hiforest.tables.outputs import Outputs
 from hiforest.tables.reading import Reading, readings_from_json, readings_to_json
 from hiforest.tables.table_file import TableFile
 
@@ -45,6 +47,10 @@ class Job(SampledTable):
     def scored(self, bar: bool = True) -> Iterator[tuple[Batch, np.ndarray]]:
         """Every batch in order, with its rows' scores."""
         return self.each(self._score, "Scoring", bar)
+
+    def run(self, write: Callable[..., Tally], outputs: Outputs, *paths: Path | None) -> Tally:
+        """`write(job, outputs, *paths)` makes the pass over the table. A cluster calls it for each piece."""
+        return write(self, outputs, *paths)
 
     def with_known(self, batch: Batch, scores: np.ndarray) -> np.ndarray:
         """The scores, with those of labelled anomalies raised past the threshold."""
@@ -86,13 +92,19 @@ def open_job(
     model_file: Path | None = None,
     device: str = "cpu",
     live: bool = False,
+    scheduler: str | None = None,
 ) -> Iterator[Job]:
     """With `live` and a model file, rows from a pipe are scored as they arrive, and can be read just once."""
     announce_compiling()
     fitting.settings()
+    job_type, opened = Job, open_table
+    if scheduler is not None:
+        from hiforest.cli.scheduled import on_cluster
+
+        job_type, opened = on_cluster(scheduler)
     if model_file is None:
-        with open_table(source, reading) as table:
-            yield Job(table, reading, fitting, device)
+        with opened(source, reading) as table:
+            yield job_type(table, reading, fitting, device)
         return
 
     _refuse_fit_options(reading, fitting)
@@ -101,10 +113,10 @@ def open_job(
     live_names = [each.name for each in fitted] if live and fitting.share is None else None
     if not model.columns.named and live_names:
         live_names = []
-    with open_table(source, reading, live_names) as table:
+    with opened(source, reading, live_names) as table:
         if not model.columns.named:
             fitted = _by_position(fitted, table, reading, fitting)
-        yield Job(table, reading, fitting, device, model, fitted)
+        yield job_type(table, reading, fitting, device, model, fitted)
 
 
 def _refuse_fit_options(*groups: ReadOptions | FitOptions) -> None:

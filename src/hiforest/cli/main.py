@@ -27,7 +27,7 @@ COMMANDS = (
     "export",
 )
 _LIGHT_COMMANDS = ("clean", "score", "fit", "flows")
-_HEAVY_OPTIONS = ("--report", "--device")  # their libraries need SciPy or pandas
+_HEAVY_OPTIONS = ("--report", "--device", "--scheduler")  # their libraries need SciPy or pandas
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ Input = Annotated[
     Path,
     Argument(
         metavar="INPUT",
-        help="CSV, TSV or JSON lines (also gzipped), Parquet, xlsx or npy; - is standard input.",
+        help="CSV, TSV or JSON lines (also gzipped), Parquet (also a folder), xlsx or npy; - is standard input.",
     ),
 ]
 Output = Annotated[
@@ -103,6 +103,10 @@ Outliers = Annotated[Path | None, Option("--outliers", metavar="FILE", help="Als
 Report = Annotated[Path | None, Option("--report", metavar="FILE.html", help="Also write a page that shows why.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, on standard output.")]
 Device = Annotated[Literal["cpu", "cuda"], Option("--device", help="Where to score.")]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, from Parquet to folders of Parquet."),
+]
 ModelFile = Annotated[Path | None, Option("--model", metavar="FILE", help="A model saved by `hiforest fit`.")]
 FalseAlarmRate = Annotated[
     float | None,

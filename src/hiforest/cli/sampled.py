@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,12 +71,18 @@ class SampledTable:
         self._unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
         self.anomalies = anomalies.read_as(self.readings)
 
-    def _read_through(self) -> tuple[Batch, Batch, Batch]:
+    @property
+    def sample_size(self) -> int:
         wanted = SAMPLE_ROWS * (_GROUPS_IN_FULL if self.by else 1)
-        size = min(wanted, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
-        every, unlabelled, known = (Reservoir(self.table, size, self.fitting.seed) for _ in range(3))
+        return min(wanted, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
+
+    def _read_through(self) -> tuple[Batch, Batch, Batch]:
+        return self._sampled(read_batches(self.table))
+
+    def _sampled(self, batches: Iterable[Batch]) -> tuple[Batch, Batch, Batch]:
+        every, unlabelled, known = (Reservoir(self.table, self.sample_size, self.fitting.seed) for _ in range(3))
         with progress("Reading") as advance:
-            for batch in read_batches(self.table):
+            for batch in batches:
                 every.add(batch)
                 if self.label:
                     labelled = is_known(self.kinds(batch))

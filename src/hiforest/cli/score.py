@@ -17,6 +17,7 @@ from hiforest.cli.options import (
     Output,
     ReadOptions,
     Report,
+    Scheduler,
 )
 
 Alerts = Annotated[bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")]
@@ -34,6 +35,7 @@ def score(
     report: Report = None,
     as_json: Json = False,
     device: Device = "cpu",
+    scheduler: Scheduler = None,
 ) -> None:
     """Write every row with its anomaly_score, is_outlier, p_value and reason.
 
@@ -49,7 +51,7 @@ def score(
     import numpy as np
     import pyarrow as pa
 
-    from hiforest.cli.job import open_job
+    from hiforest.cli.job import Job, open_job
     from hiforest.cli.summary import check_json, say_written, summarise, write_report
     from hiforest.model.columns import take_rows
     from hiforest.report.tally import Tally
@@ -68,34 +70,37 @@ def score(
     if alerts:
         added["nearest_kind"] = pa.string()
 
+    def write_scored(job: Job, outputs: Outputs, output: Path, outliers: Path | None) -> Tally:
+        every_row = None if alerts else outputs.table(output, job.table, added)
+        only_outliers = [outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path]
+        tally = Tally(job.model, for_report=report is not None, label=job.label)
+        for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
+            flagged = scores > job.model.threshold
+            reasons = np.full(len(batch), None)
+            reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
+            columns = {
+                "anomaly_score": scores,
+                "is_outlier": flagged,
+                "p_value": job.model.p_values(scores),
+                "reason": reasons,
+            }
+            if every_row:
+                every_row.write(batch, columns)
+            if only_outliers and flagged.any():
+                columns = {name: column[flagged] for name, column in columns.items()}
+                if alerts:
+                    columns["nearest_kind"] = job.model.nearest_kind(take_rows(batch.values, np.flatnonzero(flagged)))
+                for writer in only_outliers:
+                    writer.write(batch.take(flagged), columns)
+        return tally
+
     with Outputs(source, model) as outputs:
-        outputs.reserve(output, outliers, report)
-        with open_job(source, reading, fitting, model, device, live=True) as job:
+        outputs.reserve(output, outliers, folders=scheduler is not None)
+        outputs.reserve(report)
+        with open_job(source, reading, fitting, model, device, live=True, scheduler=scheduler) as job:
             if false_alarm_rate is not None:
                 job.model = job.model._replace(threshold=_threshold_at(job.model, false_alarm_rate))
-            every_row = None if alerts else outputs.table(output, job.table, added)
-            only_outliers = [outputs.table(path, job.table, added) for path in (alerts and output, outliers) if path]
-            tally = Tally(job.model, for_report=report is not None, label=job.label)
-            for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
-                flagged = scores > job.model.threshold
-                reasons = np.full(len(batch), None)
-                reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
-                columns = {
-                    "anomaly_score": scores,
-                    "is_outlier": flagged,
-                    "p_value": job.model.p_values(scores),
-                    "reason": reasons,
-                }
-                if every_row:
-                    every_row.write(batch, columns)
-                if only_outliers and flagged.any():
-                    columns = {name: column[flagged] for name, column in columns.items()}
-                    if alerts:
-                        columns["nearest_kind"] = job.model.nearest_kind(
-                            take_rows(batch.values, np.flatnonzero(flagged))
-                        )
-                    for writer in only_outliers:
-                        writer.write(batch.take(flagged), columns)
+            tally = job.run(write_scored, outputs, output, outliers)
         if report:
             write_report(outputs.file(report), job, tally, source, removed=False)
     summarise(job, tally, source, "Flagged", as_json)

@@ -41,6 +41,13 @@ def open_table(path: Path, options: ReadOptions, live_names: Sequence[str] | Non
     with ExitStack() as stack:
         if path == STANDARD_STREAM:
             pipe = pipe_blocks(sys.stdin.fileno())
+        elif path.is_dir():
+            from hiforest.tables.parquet_folder import open_folder
+
+            with _naming(path):
+                folder = open_folder(path)
+            yield folder
+            return
         elif not path.is_file():
             pipe = pipe_blocks(stack.enter_context(path.open("rb")).fileno())
         else:

@@ -15,7 +15,7 @@ from typing import IO, Self, cast
 
 import pyarrow as pa
 
-from hiforest.atomic import replacing
+from hiforest.atomic import new_folder, replacing
 from hiforest.tables.columnar_writers import NpyWriter, ParquetWriter, TextToParquetWriter
 from hiforest.tables.delimited import DelimitedFile
 from hiforest.tables.json_lines import JsonLinesFile
@@ -39,7 +39,7 @@ class Outputs:
         self._replacements = ExitStack()
         self._open = ExitStack()
 
-    def reserve(self, *paths: Path | None) -> None:
+    def reserve(self, *paths: Path | None, folders: bool = False) -> None:
         """Refuse at once, before any long work, the paths that could not be written."""
         for path in paths:
             if path is None:
@@ -48,7 +48,11 @@ class Outputs:
                 raise ValueError(f"{path} is also the input, which is never replaced; choose another name")
             if any(path.resolve() == other.resolve() for other in self._temporaries):
                 raise ValueError(f"two outputs would both go to {_shown(path)}")
-            if path == STANDARD_STREAM:
+            if any(other.is_dir() and other.resolve() in path.resolve().parents for other in self._inputs):
+                raise ValueError(f"{path} is inside the input folder, and would become part of it; choose another")
+            if folders:
+                self._temporaries[path] = self._replacements.enter_context(new_folder(path))
+            elif path == STANDARD_STREAM:
                 self._temporaries[path] = path
             else:
                 self._temporaries[path] = self._replacements.enter_context(replacing(path))

@@ -6,6 +6,14 @@ from hiforest.tables.batch import Batch, join_batches
 from hiforest.tables.table_file import TableFile
 
 
+def row_keys(positions: np.ndarray, seed: int) -> np.ndarray:
+    """A uniform key for each row from its position alone (SplitMix64), so pieces can be sampled apart."""
+    keys = (positions.astype(np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return (keys >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
 class Reservoir:
     """Every row draws a key and the lowest keys stay, so batching does not change the sample."""
 
@@ -13,14 +21,14 @@ class Reservoir:
         self.rows_seen = 0
         self._table = table
         self._size = size
-        self._random = np.random.default_rng(seed)
+        self._seed = seed
         self._highest_key = 1.0
         self._batches: list[Batch] = []
         self._keys: list[np.ndarray] = [np.empty(0)]
 
     def add(self, batch: Batch) -> None:
         self.rows_seen += len(batch)
-        keys = self._random.random(len(batch))
+        keys = row_keys(batch.positions, self._seed)
         entering = keys < self._highest_key
         if entering.any():
             self._batches.append(batch.take(entering))
