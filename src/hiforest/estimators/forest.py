@@ -1,5 +1,8 @@
 """What both forests share: scikit-learn's outlier-detector API over a fitted model."""
 
+import copy
+import functools
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,9 +11,11 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from hiforest.estimators.per_row import keep_rows
-from hiforest.forest.threads import thread_count
-from hiforest.model.containers import Table, as_table
+from hiforest.estimators.per_row import keep_rows, read_known_anomalies, read_weights
+from hiforest.forest.threads import limited_to, thread_count
+from hiforest.model.containers import Table, as_table, is_partitioned, row_count, take_rows
+from hiforest.model.fitting import fit_model
+from hiforest.model.groups import fit_grouped
 from hiforest.model.reasons import reasons
 from hiforest.model.settings import Settings
 from hiforest.model.storage import FilePath, save_model
@@ -18,6 +23,21 @@ from hiforest.model.storage import FilePath, save_model
 DEVICES = ("cpu", "cuda")
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
+
+
+def row_by_row(method: Callable[[Any, Table], Any]) -> Callable[[Any, Table], Any]:
+    """For a method that answers for each row: on a Dask table it runs lazily, on each partition."""
+
+    @functools.wraps(method)
+    def answer(self: "Forest", X: Table) -> Any:
+        if type(X) is np.ndarray or not is_partitioned(X):
+            return method(self, X)
+        from hiforest.dask.lazy import call_by_partition
+
+        # Dask already runs a partition on each core.
+        return call_by_partition(copy.copy(self).set_params(n_jobs=1), method.__name__, X)
+
+    return answer
 
 
 class Forest(OutlierMixin, BaseEstimator):
@@ -29,6 +49,7 @@ class Forest(OutlierMixin, BaseEstimator):
     model_: Any
     _reading = ""  # kept from a file that the command line wrote, so that saving again loses nothing
 
+    @row_by_row
     def anomaly_score(self, X: Table) -> np.ndarray:
         """Score each row: higher is more anomalous. A score does not depend on the other rows of `X`.
 
@@ -43,17 +64,20 @@ class Forest(OutlierMixin, BaseEstimator):
         """
         return self._score(self._model(), X)
 
+    @row_by_row
     def is_outlier(self, X: Table) -> np.ndarray:
         """A boolean mask of the rows that score above `threshold_`."""
         model = self._model()
         return self._score(model, X) > model.threshold
 
+    @row_by_row
     def score_samples(self, X: Table) -> np.ndarray:
         """`-anomaly_score(X)`: lower is more anomalous, as in scikit-learn."""
         scores = self._score(self._model(), X)
         scores *= -1
         return scores
 
+    @row_by_row
     def decision_function(self, X: Table) -> np.ndarray:
         """`score_samples(X) - offset_`: negative for outliers."""
         model = self._model()
@@ -62,10 +86,12 @@ class Forest(OutlierMixin, BaseEstimator):
         scores += model.threshold
         return scores
 
+    @row_by_row
     def predict(self, X: Table) -> np.ndarray:
         """-1 for each outlier and 1 for each other row."""
         return self.is_outlier(X) * -2 + 1
 
+    @row_by_row
     def p_values(self, X: Table) -> np.ndarray:
         """For each row, the chance that a row like the training rows scores at least as high.
 
@@ -80,6 +106,7 @@ class Forest(OutlierMixin, BaseEstimator):
 
         return apply_in_place(model.p_values, scores)
 
+    @row_by_row
     def explain(self, X: Table) -> np.ndarray:
         """Each column's share of each row's oddness.
 
@@ -88,11 +115,14 @@ class Forest(OutlierMixin, BaseEstimator):
         ndarray of shape (n_rows, n_features_in_)
             Rows sum to 1. The columns are those of `X`, whatever features were made of them.
         """
-        return self._model().explain(as_table(X))
+        with limited_to(thread_count(self.n_jobs)):
+            return self._model().explain(as_table(X))
 
+    @row_by_row
     def reasons(self, X: Table) -> list[str]:
         """What is oddest about each row, in words such as "fare 450, typical 5 to 38", in a list."""
-        return reasons(self._model(), as_table(X))
+        with limited_to(thread_count(self.n_jobs)):
+            return reasons(self._model(), as_table(X))
 
     def fit_resample(self, X: Table, y: Any = None, **fit_params: Any) -> tuple[Table, Any]:
         """Fit, and return the data without its outliers.
@@ -110,8 +140,16 @@ class Forest(OutlierMixin, BaseEstimator):
         X, y
             The kept rows, in order and in the containers they came in. `y` is None if none was given.
         """
+        if not is_partitioned(X):
+            keep = self.fit_predict(X, **fit_params) == 1
+            return keep_rows(X, keep), keep_rows(y, keep)
+        from hiforest.dask.lazy import beside, rows_under
+        from hiforest.dask.partitions import as_collection
+
+        X = as_collection(X)
+        y = None if y is None else beside(X, "y", y)
         keep = self.fit_predict(X, **fit_params) == 1
-        return keep_rows(X, keep), keep_rows(y, keep)
+        return rows_under(X, keep), None if y is None else rows_under(y, keep)
 
     def save(self, path: FilePath) -> None:
         """Write a data-only model file, which `hiforest.load` and the command line read.
@@ -181,6 +219,23 @@ class Forest(OutlierMixin, BaseEstimator):
             if is_on_device(X):
                 return score_in_place(model, X)
         return model.score(as_table(X), thread_count(self.n_jobs), self.device)
+
+    def _fit(
+        self, X: Table, settings: Settings, sample_weight: Any, known_anomalies: Any = None, by: str | None = None
+    ) -> Self:
+        fit: Callable[..., Any] = fit_model if by is None else functools.partial(fit_grouped, by=by)
+        if is_partitioned(X):
+            from hiforest.dask.fitting import fit_partitioned
+            from hiforest.dask.partitions import Partitioned
+
+            table, fit = Partitioned(X), functools.partial(fit_partitioned, by=by)
+        else:
+            table = as_table(X)
+        weights = read_weights(sample_weight, row_count(table))
+        known, kinds = read_known_anomalies(known_anomalies, row_count(table))
+        labels = {"anomalies": take_rows(table, known), "kinds": kinds, "exclude": known} if len(known) else {}
+        with limited_to(threads := thread_count(self.n_jobs)):
+            return self._fitted(fit(table, settings=settings, sample_weight=weights, threads=threads, **labels))
 
     def _settings(self, **fixed: Any) -> Settings:
         """The parameters that share a name with a setting, checked."""

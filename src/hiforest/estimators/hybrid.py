@@ -6,13 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiforest.estimators.forest import Forest, RandomState
-from hiforest.estimators.per_row import read_kinds, read_known_anomalies, read_weights
-from hiforest.forest.threads import thread_count
-from hiforest.model.containers import Table, as_table, row_count, take_rows
+from hiforest.estimators.forest import Forest, RandomState, row_by_row
+from hiforest.estimators.per_row import read_kinds, with_known
+from hiforest.forest.threads import limited_to, thread_count
+from hiforest.model.containers import Table, as_table, is_partitioned, row_count
 from hiforest.model.detector import Components
-from hiforest.model.fitting import fit_model
-from hiforest.model.groups import fit_grouped
 
 SCORINGS = ("robust", "paper")
 
@@ -125,25 +123,24 @@ class HybridIsolationForest(Forest):
         """
         if self.scoring not in SCORINGS:
             raise ValueError(f"scoring must be one of {SCORINGS}, got {self.scoring!r}.")
-        settings, table = self._settings(), as_table(X)
-        weights = read_weights(sample_weight, row_count(table))
-        known, kinds = read_known_anomalies(known_anomalies, row_count(table))
-        options: dict[str, Any] = {"threads": thread_count(self.n_jobs)}
-        if len(known):
-            options |= {"anomalies": take_rows(table, known), "kinds": kinds, "exclude": known}
-        if self.by is not None:
-            return self._fitted(fit_grouped(table, self.by, settings, sample_weight=weights, **options))
-        return self._fitted(fit_model(table, settings, sample_weight=weights, **options))
+        return self._fit(X, self._settings(), sample_weight, known_anomalies, self.by)
 
     def fit_predict(
         self, X: Table, y: Any = None, sample_weight: Any = None, known_anomalies: Any = None
     ) -> np.ndarray:
         """`fit`, then -1 for each outlier and each known anomaly, and 1 for each other row."""
-        table = as_table(X)
-        verdicts = self.fit(table, None, sample_weight, known_anomalies).predict(table)
-        verdicts[read_known_anomalies(known_anomalies, row_count(table))[0]] = -1
-        return verdicts
+        if known_anomalies is None:
+            return self.fit(X, None, sample_weight).predict(X)
+        if not is_partitioned(X):
+            return with_known(self.fit(X, None, sample_weight, known_anomalies).predict(X), known_anomalies)
+        from hiforest.dask.lazy import beside, combine
+        from hiforest.dask.partitions import as_collection
 
+        X = as_collection(X)
+        known = beside(X, "known_anomalies", known_anomalies)
+        return combine(with_known, self.fit(X, None, sample_weight, known).predict(X), known)
+
+    @row_by_row
     def score_components(self, X: Table) -> Components:
         """The three parts of the score, unscaled.
 
@@ -154,9 +151,11 @@ class HybridIsolationForest(Forest):
         """
         return self._model().components(as_table(X), thread_count(self.n_jobs))
 
+    @row_by_row
     def nearest_kind(self, X: Table) -> np.ndarray:
         """For each row, the kind of known anomaly that it resembles, or None, in an array of objects."""
-        return self._model().nearest_kind(as_table(X))
+        with limited_to(thread_count(self.n_jobs)):
+            return self._model().nearest_kind(as_table(X))
 
     def add_anomalies(self, X: Table, kinds: Any = None) -> Self:
         """Learn from more known anomalies, without growing trees again.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hiforest.model.cells import CATEGORY, codes, floats, kind_of
-from hiforest.model.containers import arrow_columns, is_frame, is_sparse, take_rows
+from hiforest.model.containers import arrow_columns, is_dask, is_frame, is_sparse, take_rows
 
 _LABEL_FORMS = "a mask (booleans, or 0 and 1), or names of kinds with None for the unlabelled rows"
 
@@ -16,7 +16,7 @@ def read_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(rows, weights)
-    _check_length("sample_weight", weights, rows)
+    _check_length("sample_weight", weights.shape, rows)
     if rows and not (weights.min() >= 0 and 0 < weights.max() < np.inf):
         raise ValueError("sample_weight must be finite, not negative, and not all zero.")
     return weights
@@ -26,9 +26,33 @@ def read_known_anomalies(known_anomalies: Any, rows: int) -> tuple[np.ndarray, l
     """The positions of the labelled rows, and their kinds if these were named."""
     if known_anomalies is None:
         return np.empty(0, np.intp), None
+    if is_dask(known_anomalies):
+        from hiforest.dask.partitions import each_partition
+
+        parts = each_partition(_labelled, known_anomalies)
+    else:
+        parts = (_labelled(known_anomalies),)
+    starts = np.cumsum([0, *(length for length, _, _ in parts)])
+    _check_length("known_anomalies", (int(starts[-1]),), rows)
+    positions = np.concatenate([start + found for start, (_, found, _) in zip(starts[:-1], parts, strict=True)])
+    if 0 < len(positions) == rows:
+        raise ValueError(f"known_anomalies marks every row as an anomaly. It must be {_LABEL_FORMS}.")
+    return positions, [kind for _, _, kinds in parts for kind in kinds] or None
+
+
+def with_known(verdicts: np.ndarray, known_anomalies: Any) -> np.ndarray:
+    """The verdicts, with -1 for the labelled rows."""
+    verdicts = verdicts.copy()
+    verdicts[_labelled(known_anomalies)[1]] = -1
+    return verdicts
+
+
+def _labelled(known_anomalies: Any) -> tuple[int, np.ndarray, list[str]]:
+    """The number of entries, the positions of those that are labels, and any names that these have."""
     values = np.asarray(known_anomalies)
-    _check_length("known_anomalies", values, rows)
-    kinds = None
+    if values.ndim != 1:
+        raise ValueError(f"known_anomalies needs one entry for each row, but has shape {values.shape}.")
+    rows, kinds = len(values), []
     if values.dtype.kind not in "fiub":
         column = _arrow_column("known_anomalies", known_anomalies)
         if kind_of("known_anomalies", column) == CATEGORY:
@@ -41,9 +65,7 @@ def read_known_anomalies(known_anomalies: Any, rows: int) -> tuple[np.ndarray, l
     if np.any(values[positions] != 1):
         stray = next(value for value in values[positions] if value != 1)
         raise ValueError(f"known_anomalies holds {stray}, but must be {_LABEL_FORMS}.")
-    if 0 < len(positions) == rows:
-        raise ValueError(f"known_anomalies marks every row as an anomaly. It must be {_LABEL_FORMS}.")
-    return positions, kinds
+    return rows, positions, kinds
 
 
 def read_kinds(kinds: Any, rows: int) -> list[str | None] | None:
@@ -52,7 +74,7 @@ def read_kinds(kinds: Any, rows: int) -> list[str | None] | None:
         return None
     if isinstance(kinds, str):
         return [kinds] * rows
-    _check_length("kinds", np.asarray(kinds), rows)
+    _check_length("kinds", np.asarray(kinds).shape, rows)
     which, names = codes(_arrow_column("kinds", kinds))
     return [names[index] or None for index in which]
 
@@ -74,9 +96,9 @@ def keep_rows(data: Any, keep: np.ndarray) -> Any:
     return take_rows(data, positions)
 
 
-def _check_length(name: str, values: np.ndarray, rows: int) -> None:
-    if values.shape != (rows,):
-        raise ValueError(f"{name} needs one entry for each of the {rows} rows, but has shape {values.shape}.")
+def _check_length(name: str, shape: tuple[int, ...], rows: int) -> None:
+    if shape != (rows,):
+        raise ValueError(f"{name} needs one entry for each of the {rows} rows, but has shape {shape}.")
 
 
 def _arrow_column(name: str, values: Any) -> Any:

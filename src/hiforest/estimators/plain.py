@@ -3,10 +3,7 @@
 from typing import Any, Self
 
 from hiforest.estimators.forest import Forest, RandomState
-from hiforest.estimators.per_row import read_weights
-from hiforest.forest.threads import thread_count
-from hiforest.model.containers import Table, as_table, row_count
-from hiforest.model.fitting import fit_model
+from hiforest.model.containers import Table
 
 
 class IsolationForest(Forest):
@@ -95,9 +92,7 @@ class IsolationForest(Forest):
         -------
         self
         """
-        settings, table = self._settings(scoring="plain"), as_table(X)
-        weights = read_weights(sample_weight, row_count(table))
-        model = fit_model(table, settings, sample_weight=weights, threads=thread_count(self.n_jobs))
+        self._fit(X, self._settings(scoring="plain"), sample_weight)
         if self.verbose:
-            print(f"{self.n_estimators} trees from {row_count(table):,} rows; threshold {model.threshold:.4f}")
-        return self._fitted(model)
+            print(f"{self.n_estimators} trees on {self.n_features_in_:,} columns; threshold {self.threshold_:.4f}")
+        return self

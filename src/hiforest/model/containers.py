@@ -3,8 +3,10 @@
 Libraries are imported only when their own tables arrive, because importing them outlasts a small job.
 """
 
+import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,21 @@ import numpy as np
 Table = Any
 
 BLOCK_CELLS = 2**21
+
+
+class DistantTable:
+    """Rows that are kept elsewhere. It has only a `shape`, and fetches the rows that it is indexed with."""
+
+    shape: tuple[int, int]
+
+
+def is_dask(data: Any) -> bool:
+    return type(data).__module__.startswith("dask.")
+
+
+def is_partitioned(data: Any) -> bool:
+    """Whether Dask is to work through the table: it is one of Dask's, or a folder of Parquet files."""
+    return is_dask(data) or (isinstance(data, str | os.PathLike) and Path(data).is_dir())
 
 
 def is_sparse(table: Table) -> bool:
@@ -32,8 +49,10 @@ def is_frame(table: Table) -> bool:
 def as_table(data: Any) -> Table:
     """Return `data` as a 2-D array, a CSR matrix or a frame, uncopied if it is one already."""
     if type(data) is not np.ndarray:
-        if is_frame(data):
+        if is_frame(data) or isinstance(data, DistantTable):
             return data
+        if is_dask(data):
+            return as_table(data.compute())
         if _is_a(data, "pyarrow", "RecordBatch"):
             return sys.modules["pyarrow"].Table.from_batches([data])
         if _is_a(data, "polars", "LazyFrame"):
