@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hiforest.forest.space import PROJECTED, Metric, on_grid, residual
+from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK, RESIDUAL
+from hiforest.forest.space import PROJECTED, Metric, on_grid, residual, sided
 from hiforest.forest.trees import Forest
 from hiforest.model.missing import completed
 from hiforest.model.scorer import Ground, Measure
@@ -18,20 +19,34 @@ def measure_cells(ground: Ground, scaled: Any, tree_sums: TreeSums) -> Measure:
     """`scaled` has NaN for missing cells."""
     incomplete, donors = np.isnan(np.sum(scaled, axis=1)), scaled.constant(ground.donors)
     scaled = scaled.changed(incomplete, lambda rows: completed(rows, donors, ground.forest.metric))
-    peak = np.max(np.abs(scaled), axis=1)
-
-    def sums_of(forest: Forest, needed: Any = None) -> list[Any]:
-        return [sums.astype(np.float64) for sums in (*tree_sums(coordinates(scaled, forest.metric), forest), peak)]
-
-    return sums_of
+    return lambda forest, needed=None: _Sums(scaled, forest, tree_sums)
 
 
-def coordinates(scaled: Any, metric: Metric) -> Any:
+class _Sums:
+    """Most forests are asked for only some of their sums, so each is finished when it is asked for."""
+
+    def __init__(self, scaled: Any, forest: Forest, tree_sums: TreeSums) -> None:
+        coordinates, residuals = _placed(scaled, forest.metric)
+        paths, distances, nearest = tree_sums(coordinates, forest)
+        self._finish = {
+            PATH: lambda: paths,
+            DISTANCE: lambda: distances,
+            NEAREST: lambda: nearest,
+            PEAK: lambda: np.max(sided(scaled, *forest.metric.alarms), axis=1),
+            RESIDUAL: lambda: paths * 0 if residuals is None else np.max(residuals, axis=1),
+        }
+
+    def __getitem__(self, which: int) -> Any:
+        return self._finish[which]().astype(np.float64)
+
+
+def _placed(scaled: Any, metric: Metric) -> tuple[Any, Any]:
+    """The coordinates, and after a projection a column of the residuals."""
     weighted = scaled * metric.weights
     if not len(metric.projection):
-        return weighted
+        return weighted, None
     rounded = on_grid(weighted)
     # In float64, since a library may take a shortcut with a product of float32 matrices.
     projected = on_grid(rounded.astype(np.float64) @ metric.projection).astype(np.float32)
-    lengths = (np.sum(rows * rows, axis=1, keepdims=True) for rows in (rounded, projected))
-    return np.where(_IS_RESIDUAL, residual(*lengths), projected)
+    residuals = residual(*(np.sum(rows * rows, axis=1, keepdims=True) for rows in (rounded, projected)))
+    return np.where(_IS_RESIDUAL, residuals, projected), residuals

@@ -28,8 +28,11 @@ def sqrt(values: tl.tensor) -> tl.tensor:
 
 
 def _compiled(formula: Callable[..., Any]) -> Any:
-    numbers = {name: tl.constexpr(value) for name, value in formula.__globals__.items() if type(value) is float}
-    scope = {**numbers, "__name__": __name__, "np": sys.modules[__name__], "tl": tl, "Any": tl.tensor}
+    """The same source, among globals that Triton accepts."""
+    scope = {"__name__": __name__, "np": sys.modules[__name__], "tl": tl, "Any": tl.tensor}
+    for name in set(formula.__code__.co_names) & set(formula.__globals__) - set(scope):
+        value = formula.__globals__[name]
+        scope[name] = _compiled(value) if callable(value) else tl.constexpr(value)
     return triton.jit(FunctionType(formula.__code__, scope))
 
 

@@ -11,14 +11,14 @@ import torch
 from hiforest.backends.arrays import ForeignArray
 
 _CHANGED_AT_ONCE = 2**16
-_uploads: dict[tuple[int, torch.device], torch.Tensor] = {}
+_uploads: dict[tuple[Any, ...], torch.Tensor] = {}
 
 
 def uploaded(values: np.ndarray, device: torch.device) -> torch.Tensor:
-    """A model's arrays never change, so each is copied once, and its copy lives as long as it does."""
-    key = id(values), device
+    """A model's arrays never change, so each is copied once, and its copy lives as long as its memory does."""
+    key = values.ctypes.data, values.shape, values.strides, values.dtype, device
     if key not in _uploads:
-        weakref.finalize(values, _uploads.pop, key, None)
+        weakref.finalize(values.base if isinstance(values.base, np.ndarray) else values, _uploads.pop, key, None)
         _uploads.setdefault(key, torch.from_numpy(values.copy()).to(device))
     return _uploads[key]
 

@@ -22,7 +22,7 @@ def by_chunks(table: Traced, compute: Callable[[Traced], Sequence[Traced]], most
     computed = compute(body.node("Gather", table.dtype, table, positions))
     results = [result.named(f"result_{place}") for place, result in enumerate(computed)]
     declared = [going.named("still_going").declared(), *(result.declared("chunk") for result in results)]
-    chunk = helper.make_graph(body.nodes, body.name, [step.declared(), going.declared()], declared, body.constants)
+    chunk = body.finished([step.declared(), going.declared()], declared)
 
     stacked = [Traced(outer, f"all_{result.name}", result.dtype) for result in results]
     inputs = [count.name, outer.constant(np.array(True)).name]

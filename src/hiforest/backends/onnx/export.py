@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, checker, helper
+from onnx import ModelProto, ValueInfoProto, checker, helper
 
 from hiforest.atomic import replacing
 from hiforest.backends.measuring import measure_cells
@@ -13,11 +13,11 @@ from hiforest.backends.onnx.chunks import by_chunks
 from hiforest.backends.onnx.tracing import Graph, Traced
 from hiforest.backends.onnx.trees import tree_sums
 from hiforest.backends.plain_numbers import plain_model
-from hiforest.forest.space import Scaling, bent, standardised
+from hiforest.forest.space import bent, standardised
 from hiforest.forest.trees import Forest
 from hiforest.model.detector import Model
 from hiforest.model.groups import AnyModel
-from hiforest.model.scorer import Measure
+from hiforest.model.scorer import Ground, Measure
 from hiforest.model.storage import FilePath
 
 _OPSETS = {"": 21, "ai.onnx.ml": 5}
@@ -59,7 +59,7 @@ def _onnx_model(model: Model, dtype: np.dtype, missing: Mapping[str, Sequence[fl
         for place in range(max(map(len, missing.values()), default=0)):
             codes = [[*missing.get(name, ())[place:], np.nan][0] for name in names]
             features = np.where(features == np.array(codes, dtype), np.nan, features)
-        return _scores(model, measure_features(model, features))
+        return _scores(model, measure_features(model.scorer.ground, features, len(names)))
 
     graph = Graph("hiforest")
     table = Traced(graph, "X", dtype)
@@ -67,14 +67,16 @@ def _onnx_model(model: Model, dtype: np.dtype, missing: Mapping[str, Sequence[fl
     results = zip(_OUTPUTS, [score, score > model.threshold, *components], strict=True)
     outputs = [result.named(name).declared("rows", about=_OUTPUTS[name]) for name, result in results]
     inputs = [table.declared("rows", len(names), about="NaN is a missing cell.")]
-    exported = helper.make_model(
-        helper.make_graph(graph.nodes, graph.name, inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-        ir_version=_IR_VERSION,
-        producer_name="hiforest",
-    )
+    exported = model_of(graph, inputs, outputs)
     helper.set_model_props(exported, {"columns": json.dumps(names), "threshold": repr(float(model.threshold))})
     return exported
+
+
+def model_of(graph: Graph, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> ModelProto:
+    opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
+    return helper.make_model(
+        graph.finished(inputs, outputs), opset_imports=opsets, ir_version=_IR_VERSION, producer_name="hiforest"
+    )
 
 
 def _scores(model: Model, measure: Measure) -> list[Any]:
@@ -84,15 +86,11 @@ def _scores(model: Model, measure: Measure) -> list[Any]:
     return [scorer.score(measure), parts.isolation, parts.centroid, supervised]
 
 
-def measure_features(model: Model, features: Traced) -> Measure:
-    ground = model.scorer.ground
-    return measure_cells(ground, scaled_cells(features, len(model.columns.names), ground.scaling), tree_sums)
-
-
-def scaled_cells(features: Traced, columns: int, scaling: Scaling) -> Any:
+def measure_features(ground: Ground, features: Traced, columns: int) -> Measure:
+    scaling = ground.scaling
     padded = features.node("Pad", np.int64([0, 0, 0, len(scaling.centre) - columns]))
     scaled = standardised(padded, scaling.centre, scaling.gain).astype(np.float32)
-    return bent(scaled, *scaling.bends) if len(scaling.bends) else scaled
+    return measure_cells(ground, bent(scaled, *scaling.bends) if len(scaling.bends) else scaled, tree_sums)
 
 
 def _forests(record: Any) -> list[Forest]:

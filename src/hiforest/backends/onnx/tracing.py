@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from hiforest.backends.arrays import ForeignArray
 
@@ -37,6 +37,9 @@ class Graph:
             node.output.append(name)
             self.nodes.append(node)
         return Traced(self, name, np.dtype(dtype))
+
+    def finished(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
+        return helper.make_graph(self.nodes, self.name, inputs, outputs, self.constants)
 
     def _name(self, message: Any, kind: str) -> tuple[str, bool]:
         unused = f"{self.name}_{kind}_{len(self._names)}"
