@@ -17,6 +17,9 @@ FORMATS = {
     "%d-%b-%y %H:%M:%S": "",
     "%B %d, %Y, %I:%M:%S %p": "",
     "%a, %d %b %Y %H:%M:%S GMT": "",
+    "%a %b %d %H:%M:%S CET %Y": "",
+    "%Y%m%dT%H%M%SZ": "",
+    "%Y年%m月%d日 %H:%M:%S": "",
     "%d/%m/%Y %H:%M:%S": DAY_FIRST,
     "%m/%d/%y %I:%M:%S %p": MONTH_FIRST,
 }
@@ -47,3 +50,4 @@ def test_a_date_that_reads_both_ways_needs_an_order():
 
 def test_clock_times():
     assert parse_clock_times(pa.array(["1:30:05", "12:10 AM", "noon"])).to_pylist() == [5405, 600, None]
+    assert parse_clock_times(pa.array(["2 days 00:00:05", "-1 days +23:59:00"])).to_pylist() == [172805, -60]

@@ -30,6 +30,11 @@ SPELLINGS = {
     "units below the names": f"{HEADER}\n,EUR,pieces\n{BODY}",
     "empty rows": CLEAN.replace("7\n", "7\n\n  \n,,\n") + ",,\n\n",
     "totals": CLEAN + "Total,1241.25,17\n",
+    "totals and a footer": CLEAN + "Total,1241.25,17\n\nSource: our shops\n(4 rows)\n\x1a",
+    "comments": "# by Ann, Bo, Cy\n#x\n" + CLEAN,
+    "a rule under the names": f"{HEADER}\n----+----\n{BODY}",
+    "spaces": "# made; by; hand\n" + CLEAN.replace(",", "  "),
+    "windows files joined": "\ufeff" + CLEAN.replace("7\n", f"7\n\ufeff{HEADER}\n"),
     "code fence": f"```csv\n{CLEAN}```\n",
     "files joined": CLEAN.replace("7\n", f"7\n{HEADER}\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -60,6 +65,10 @@ def test_reads_as_the_clean_file(tmp_path, text):
         ("brand,city,x\nShell,Oslo,2\nTotal,Paris,3\n", ("brand", "city", "x"), 2),
         ("x\n1\n2\n", ("x",), 2),
         ("brand,x\nTotal,1\nShell,2\nTotal,3\n", ("brand", "x"), 3),
+        ("brand,x\nShell,2\nBP,3\nTotal,4\n", ("brand", "x"), 3),
+        ("# x y\n1.5 2.5\n3.5 1\n", ("#x", "y"), 2),
+        ("# a note\n#,x\n1,2.5\n2,1\n", ("#", "x"), 2),
+        ("#f00,2.5\n#0f0,1\nblue,3\n", ("column_1", "column_2"), 3),
         ("x,y\nerror,1\n2,3\n4,5\n6,7\n", ("x", "y"), 4),
     ],
 )
@@ -69,10 +78,11 @@ def test_names_and_rows(tmp_path, text, names, rows):
 
 
 def test_what_was_skipped_is_noted(tmp_path):
-    notes = all_rows(written(tmp_path, "Sales\n" + CLEAN + "\nTotal,1,2\n")).table.notes
+    notes = all_rows(written(tmp_path, "Sales\n" + CLEAN + "\nTotal,1241,17\nAll in euros\n")).table.notes
     assert [note[:22] for note in notes] == [
-        "Skipped 1 line(s) of t",
+        "Skipped 1 line of titl",
         "Skipped empty rows.",
+        "Skipped the footer fro",
         "Skipped the totals row",
     ]
 
@@ -93,6 +103,9 @@ def test_options_overrule_what_is_found(tmp_path):
         (CLEAN + "Oslo,1,234.5,3\n", "line 6 has 4 cell.* the table has 3"),
         ('a,"b\n1,x\n2,"y"\n3,z\n4,x\n', "line 1 opens a quote"),
         (CLEAN + "Oslo,12", "line 6 has 2 cell"),
+        (CLEAN + "Osl", "line 6 has 1 cell"),
+        (CLEAN + "New York\n" + BODY, "line 6 has 1 cell"),
+        (CLEAN.encode("utf-16-le"), "line 1 is not UTF-8.*--encoding"),
         ("a,b,c,d\n1,2\n3,4\n5,6\n", "has 4 names but the rows have 2 cells"),
         ("Zürich,1\n".encode("cp1252"), "line 1 is not UTF-8.*--encoding"),
         (CLEAN.encode("utf-16"), "line 1 is not UTF-8.*--encoding"),

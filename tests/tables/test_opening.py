@@ -112,6 +112,7 @@ def test_npy_that_is_no_table_or_needs_pickle(tmp_path, array):
         (b"\xd0\xcf\x11\xe0", "xls workbook"),
         ('[{"x": 1}]', "one JSON array"),
         ('{"x": 1}\n{"x": \n', "line 2 is not a JSON object"),
+        ("<html><table>\n<tr>\n", "HTML or XML"),
         ("#separator \\x09\n", "hiforest flows"),
     ],
 )

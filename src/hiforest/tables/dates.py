@@ -8,17 +8,23 @@ DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
 TIMESTAMP = pa.timestamp("us")
 
 _MONTHS = pa.array(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
-_CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+_CLOCK = r"(?P<hour>\d{1,3}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?P<first>\d{4}|\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/. ]+"
     r"(?P<middle>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<mark>[-/., ])[ ,]*(?P<last>\d{4}|\d{1,2})"
-    rf"(?:(?:t|:|,? +){_CLOCK} ?(?:z|utc|gmt)?(?:(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?$"
+    rf"(?:(?:t|:|,? +){_CLOCK} ?(?:z|utc|[a-z]{{2,3}}t)?(?:(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
+_RESPELLINGS = {
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?$": r"\1-\2-\3",
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _-](\d\d):?(\d\d):?(\d\d)": r"\1-\2-\3 \4:\5:\6",
+    r"^(\d{4})年(\d\d?)月(\d\d?)日": r"\1-\2-\3",
+    r"^([a-z]{3} [a-z]{3} +\d\d?) (\d\d:.*) (\d{4})$": r"\1 \3 \2",  # the `date` command's
+}
 
 
 def parse_dates(text: pa.Array, order: str = "") -> pa.Array:
-    """Timestamps (in UTC, where a zone is given), with null for what is no date.
+    """Timestamps (in UTC, where an offset is given), with null for what is no date.
 
     `order` settles the cells that are a date both ways round; without it they are an error.
     """
@@ -39,7 +45,12 @@ def parse_dates(text: pa.Array, order: str = "") -> pa.Array:
 
 def both_orders(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The cells read day first and month first. A leading year, a month's name or dots allow one reading."""
-    found = pc.extract_regex(pc.utf8_lower(text), _DATE)
+    text = pc.utf8_lower(text)
+    found = pc.extract_regex(text, _DATE)
+    if found.null_count > text.null_count:
+        for pattern, respelling in _RESPELLINGS.items():
+            text = pc.replace_substring_regex(text, pattern, respelling)
+        found = pc.extract_regex(text, _DATE)
     parts = dict(zip(found.type.names, found.flatten(), strict=True))
     first, middle, last = (_numbers(parts[name], np.nan) for name in ("first", "middle", "last"))
     named_first, named_middle = _months(parts["first"]), _months(parts["middle"])
@@ -64,10 +75,10 @@ def both_orders(text: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 def parse_clock_times(text: pa.Array) -> pa.Array:
-    """Seconds since midnight, or in a duration such as 1:30:05."""
-    found = pc.extract_regex(pc.utf8_lower(text), f"^{_CLOCK}$")
-    seconds = _clock_seconds(dict(zip(found.type.names, found.flatten(), strict=True)))
-    return pa.array(seconds, mask=_holds(found.is_null()))
+    """Seconds since midnight, or in a duration such as 1:30:05 or 2 days 01:30:05."""
+    found = pc.extract_regex(pc.utf8_lower(text), rf"^(?:(?P<days>-?\d+) days?,? \+?)?{_CLOCK}$")
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    return pa.array(_numbers(parts["days"], 0) * 86_400 + _clock_seconds(parts), mask=_holds(found.is_null()))
 
 
 def _clock_seconds(parts: dict[str, pa.Array]) -> np.ndarray:

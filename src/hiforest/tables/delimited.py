@@ -4,13 +4,13 @@ import codecs
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from hiforest.tables.header import TOTAL, is_total
 from hiforest.tables.layout import HEAD_LINES, find_layout, split_cells
 from hiforest.tables.names import distinct_names
 from hiforest.tables.options import ReadOptions
@@ -18,8 +18,13 @@ from hiforest.tables.reading import Reading
 from hiforest.tables.records import RECORDS, first_bytes, joined_bytes, split_records
 from hiforest.tables.streams import not_utf8
 from hiforest.tables.table_file import TableFile
+from hiforest.tables.totals import TOTAL, is_total
+from hiforest.wording import count
 
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NULL", "null", "None", "?", "-"]
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+_MOST_FOOTER_LINES = 20
+_FOOTER = re.compile(r"[^\W\d]\S* \S|^\(|^\x1a")
 
 
 class DelimitedFile(TableFile):
@@ -28,8 +33,8 @@ class DelimitedFile(TableFile):
         self._read = read
         has_mark = head.startswith(codecs.BOM_UTF8)
         self.encoding = "utf-8-sig" if has_mark and options.encoding == "utf-8" else options.encoding
-        lines = head.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-        lines = lines[: HEAD_LINES + (options.header_row or 0)]
+        found = _LINE.finditer(head, 3 * has_mark)
+        lines = [line[0] for line in islice(found, HEAD_LINES + (options.header_row or 0))]
         self.layout = find_layout(_decoded(lines), options)
         self.separator = self.layout.separator
         self.header = self.layout.header
@@ -40,7 +45,7 @@ class DelimitedFile(TableFile):
         list(split_records([above_data], self.separator))  # raises if a quote in a title has swallowed rows
         self._data_start = 3 * has_mark + len(above_data)
         self._may_begin_other = np.zeros(256, bool)  # by a line's first byte: whether it can be no data row
-        self._may_begin_other[list(f' \t\r\n"#`{self.separator}{self.layout.header_text[:1]}'.encode())] = True
+        self._may_begin_other[list(f' \t\r\n"#`\ufeff{self.separator}{self.layout.header_text[:1]}'.encode())] = True
         # Arrow's parser knows neither a space before a quote nor runs of spaces as one separator.
         padding = rb"(?m)^ | $|  " if self.separator == " " else re.escape(self.separator.encode()) + rb' +"'
         self._padded = bool(re.search(padding, b"".join(lines[self.layout.skipped_lines :])))
@@ -54,19 +59,30 @@ class DelimitedFile(TableFile):
                 continue
             if len(held):
                 rows = pa.concat_tables([held, rows])
-            # What looks like a totals row waits, to see whether it is the last.
-            total = rf'[\s"{re.escape(self.separator)}]*{TOTAL}(?!\w)'
-            count = len(rows) - (not self.live and bool(re.match(total, rows["text"][-1].as_py(), re.I)))
-            held = rows[count:]
-            if count:
-                above = rows[:count]
+            # What looks like the table's foot waits, to see whether more rows come.
+            end = len(rows) if self.live else self._above_total(rows[: self._above_footer(rows)])
+            held = rows[end:]
+            if end:
+                above = rows[:end]
                 yield above
-        if len(held):
+        if (end := self._above_footer(held)) < len(held):
+            self.note(f"Skipped the footer from line {held['line'][end].as_py():,}.")
+        if len(held := held[:end]):
             *rows_above, last_row = self._split(pa.concat_tables([above[-HEAD_LINES:], held]))
             if rows_above and is_total(last_row, rows_above):
                 self.note(f"Skipped the totals row at line {held['line'][0].as_py():,}.")
             else:
                 yield held
+
+    def _above_footer(self, rows: pa.Table) -> int:
+        """A footer's lines are one cell wide, but do not look like the start of a row that was cut off."""
+        last = rows["text"][-_MOST_FOOTER_LINES:].to_pylist() if len(self.names) > 1 else []
+        footer = takewhile(lambda line: self.separator not in line and _FOOTER.search(line), reversed(last))
+        return len(rows) - len(list(footer))
+
+    def _above_total(self, rows: pa.Table) -> int:
+        total = rf'[\s"{re.escape(self.separator)}]*{TOTAL}(?!\w)'
+        return len(rows) - bool(len(rows) and re.match(total, rows["text"][-1].as_py(), re.I))
 
     def no_rows(self) -> pa.Table:
         return RECORDS.empty_table()
@@ -79,7 +95,7 @@ class DelimitedFile(TableFile):
         for row, line in zip(rows, raw["line"].to_pylist(), strict=True):
             if len(row) != len(self.names):
                 raise ValueError(
-                    f"line {line:,} has {len(row)} cell(s) where the table has {len(self.names)}; mend it "
+                    f"line {line:,} has {count(len(row), 'cell')} where the table has {len(self.names)}; mend it "
                     f"(a cell that holds {self.separator!r} needs quotes), or name the right --separator"
                 )
         columns = dict(zip(self.names, zip(*rows, strict=True), strict=False))
@@ -133,7 +149,9 @@ class DelimitedFile(TableFile):
         if len(self.names) > 1:
             others["comment lines"] = pc.match_substring_regex(records["text"], f"^(?:#|```)[^{mark}]*$")
         if re.search(r"[^\W\d]", self.layout.header_text):
-            others["repeats of the header"] = pc.equal(records["text"], self.layout.header_text)
+            others["repeats of the header"] = pc.is_in(
+                records["text"], pa.array([self.layout.header_text, f"\ufeff{self.layout.header_text}"])
+            )
         found = {what: mask for what, mask in others.items() if pc.any(mask).as_py()}
         for what in found:
             self.note(f"Skipped {what}.")
@@ -147,4 +165,6 @@ def _decoded(lines: Sequence[bytes]) -> list[str]:
             text.append(line.decode())
         except UnicodeDecodeError:
             raise not_utf8(number) from None
+    if text and "\0" in text[0]:  # UTF-16 without its mark
+        raise not_utf8(1)
     return text

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from hiforest.tables.words import MISSING_WORDS
 
-TOTAL = r"(?:grand )?(?:totals?|sum):?"
 _SEARCHED_ROWS = 50
 _VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I)
 _PLAIN = re.compile(r"[-+]?(?:[\d.,' ]+(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
@@ -30,33 +29,26 @@ def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) 
 
     if header_row:
         if (header := header_row - 1) not in filled:
-            raise ValueError(f"--header-row: row {header_row} is empty or past the end")
+            raise ValueError("--header-row: that row is empty or past the end")
     else:
+        filled = _below_comments(rows, filled, width, valued)
         top = _first_table_row(rows, filled[:_SEARCHED_ROWS], width, valued)
         best = None if header_row == 0 else _best_header(rows, filled[filled.index(top) :], width, valued)
         if best is None:
             return Header(None, top)
         header = best
     below = [number for number in filled if number > header]
-    if len(below) > 1 and _is_units(rows[below[0]], rows[below[1]], valued):
+    if len(below) > 1 and (_is_rule(rows[below[0]]) or _is_units(rows[below[0]], rows[below[1]], valued)):
         return Header(header, below[0] + 1)
     return Header(header, header + 1)
 
 
-def is_total(last_row: Row, rows_above: Sequence[Row]) -> bool:
-    """Whether a table's last row is its totals: its only word says so, and no row above has it there."""
-    column, word = next((column, cell.strip()) for column, cell in enumerate(last_row) if cell.strip())
-    above = (row[column].strip() for row in rows_above if column < len(row))
-    alone = not any(_is_word(cell.strip()) for cell in last_row[column + 1 :])
-    return bool(re.fullmatch(TOTAL, word, re.I)) and alone and word not in above
-
-
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     return cell.lower() not in MISSING_WORDS and not _VALUE.fullmatch(cell)
 
 
 def _mostly_values(cells: Sequence[str]) -> bool:
-    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > sum(map(_is_word, cells))
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > sum(map(is_word, cells))
 
 
 def _values_in(row: Row, valued: Sequence[int]) -> int:
@@ -64,7 +56,22 @@ def _values_in(row: Row, valued: Sequence[int]) -> int:
 
 
 def _words_in(row: Row, valued: Sequence[int]) -> int:
-    return sum(_is_word(row[column]) for column in valued if column < len(row))
+    return sum(is_word(row[column]) for column in valued if column < len(row))
+
+
+def _below_comments(rows: Sequence[Row], filled: list[int], width: int, valued: Sequence[int]) -> list[int]:
+    """Pass over leading # lines, but for the last of them where it may hold the names."""
+
+    def is_comment(number: int) -> bool:
+        row = rows[number]
+        return row[0].startswith("# ") or (row[0].startswith("#") and not _values_in(row, valued))
+
+    comments = len(list(takewhile(is_comment, filled)))
+    if comments in (0, len(filled)):
+        return filled
+    last, below = rows[filled[comments - 1]], rows[filled[comments]]
+    has_names = len(last) == width and _words_in(below, valued) <= _values_in(below, valued)
+    return filled[comments - has_names :]
 
 
 def _first_table_row(rows: Sequence[Row], filled: Sequence[int], width: int, valued: Sequence[int]) -> int:
@@ -90,7 +97,7 @@ def _first_table_row(rows: Sequence[Row], filled: Sequence[int], width: int, val
 def _best_header(rows: Sequence[Row], filled: Sequence[int], width: int, valued: Sequence[int]) -> int | None:
     first, below = rows[filled[0]], [rows[number] for number in filled[1:]]
     if not below:
-        return filled[0] if any(map(_is_word, first)) else None
+        return filled[0] if any(map(is_word, first)) else None
     if not valued:
         recurs = any(cell and cell == other for row in below for cell, other in zip(first, row, strict=False))
         return None if recurs else filled[0]
@@ -113,7 +120,7 @@ def _is_name(cell: str, cells_below: Sequence[str]) -> bool:
     def is_plain(text: str) -> bool:
         return bool(_PLAIN.fullmatch(text)) or text.lower() in MISSING_WORDS
 
-    return _is_word(cell) or (not is_plain(cell) and all(map(is_plain, cells_below)))
+    return is_word(cell) or (not is_plain(cell) and all(map(is_plain, cells_below)))
 
 
 def _counts_up(row: Row, valued: Sequence[int]) -> bool:
@@ -126,6 +133,11 @@ def _counts_up(row: Row, valued: Sequence[int]) -> bool:
     if steps == {1} and "." not in cells[0] and (numbers[0] == 0 or 1900 < numbers[0] < 2100):
         return True
     return min(steps) > 0 and len(numbers) > (4 if len(steps) == 1 else 10)
+
+
+def _is_rule(row: Row) -> bool:
+    """Dashes under the names, as databases and Markdown print them."""
+    return bool(re.fullmatch(r"[-=+: ]+", "".join(row)))
 
 
 def _is_units(row: Row, next_row: Row, valued: Sequence[int]) -> bool:

@@ -8,7 +8,9 @@ import pyarrow.compute as pc
 
 from hiforest.tables.words import folded
 
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid)$)|[a-z]I[Dd]$")
+_ID_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "phone", "tel", "sku", "ean", "isbn"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "key"}  # these name measurements too, which repeat
+_KIND_WORDS = {"type", "kind", "class", "category", "status", "protocol"}
 _ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?|unnamed: 0|__index_level_0__", re.I)
 _ADDRESS = r"(?i)^(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}(?::[\da-f]{0,4}){3,7}|[\da-f:]*::[\da-f:]*)$"
 _MAX_CODES = 300  # more distinct IDs than this name customers or devices, not a few vendors or zones
@@ -16,18 +18,38 @@ _MIN_ROWS = 10  # fewer values than this can be distinct, or in order, by chance
 
 
 def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
-    """One of "row number", "ID" and "codes", or None for a measurement. `numbers` is a sample, in order."""
+    """One of "row number", "ID", "codes" and "date", or None for a measurement. `numbers` is a sample, in order."""
     values = numbers.drop_null().to_numpy()
     if not len(values) or not np.array_equal(values[:64], np.round(values[:64])):
         return None
     if not (np.isfinite(values).all() and np.array_equal(values, np.round(values))):
         return None
-    distinct = len(np.unique(values))
-    if _ID_NAME.search(name):
-        return "codes" if _are_codes(distinct, len(values)) else "ID"
+    distinct, word = len(pc.unique(numbers.drop_null())), _last_word(name)
+    if distinct > 1 and _are_dates(values):
+        return "date"
+    if word in _ID_WORDS | _KIND_WORDS and _are_codes(distinct, len(values)):
+        return "codes"
+    if word in _ID_WORDS:
+        return "ID"
     if distinct < len(values) * 0.99:
         return None
-    return "row number" if _ROW_NUMBER_NAME.fullmatch(name) or _counts_rows(values, distinct, row_count) else None
+    if _ROW_NUMBER_NAME.fullmatch(name) or _counts_rows(values, distinct, row_count):
+        return "row number"
+    return "ID" if word in _NUMBERING_WORDS and len(values) >= _MIN_ROWS else None
+
+
+def _last_word(name: str) -> str:
+    """Of "customer_id" and "VendorID" alike, "id". In "lines of code" the first word is the one that counts."""
+    words = re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
+    return words[-1] if words and not {"of", "per", "in", "by"}.intersection(words) else ""
+
+
+def _are_dates(values: np.ndarray) -> bool:
+    """Such as 20240131."""
+    if values.min() < 1900_01_01 or values.max() > 2099_12_31:
+        return False
+    months, days = np.divmod(values % 10_000, 100)
+    return bool(np.all((months >= 1) & (months <= 12) & (days >= 1) & (days <= 31)))
 
 
 def _counts_rows(values: np.ndarray, distinct: int, row_count: int) -> bool:
@@ -57,7 +79,7 @@ def role_of_words(name: str, text: pa.Array) -> str | None:
     """Either "ID" or "free text", or None for categories."""
     distinct = pc.count_distinct(folded(text)).as_py()
     spaces = pc.mean(pc.count_substring(text[:1000], " ")).as_py()
-    if _ID_NAME.search(name) and not _are_codes(distinct, len(text)):
+    if _last_word(name) in _ID_WORDS and not _are_codes(distinct, len(text)):
         return "ID"
     if distinct == len(text) > 1 or (distinct * 2 > len(text) and distinct > 2 * _MIN_ROWS):
         return "free text" if spaces >= 1 else "ID"

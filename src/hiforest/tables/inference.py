@@ -33,7 +33,10 @@ def infer_readings(
     names = cells.column_names
     missing = _missing_words(options.missing, names)
     forced = dict.fromkeys(find_names(options.numeric, names, "--numeric"), "number")
-    forced |= dict.fromkeys(find_names(options.categorical, names, "--categorical"), "category")
+    categorical = find_names(options.categorical, names, "--categorical")
+    if both := categorical.intersection(forced):
+        raise ValueError(f"--numeric and --categorical both name {listed(sorted(both))}")
+    forced |= dict.fromkeys(categorical, "category")
     unused = dict.fromkeys(set(IDENTITY_COLUMNS).difference(forced), "ID")
     if set(_SCORE_COLUMNS[:2]) <= set(names):
         unused |= dict.fromkeys(set(_SCORE_COLUMNS).difference(forced), "earlier result")
@@ -51,7 +54,8 @@ def infer_readings(
         readings.append(_unused(reading, unused[name]) if name in unused else _infer(reading, column, row_count))
     if not any(reading.used and reading.name != by for reading in readings):
         reasons = listed([f"{reading.name} ({reading.why or '--by'})" for reading in readings])
-        raise ValueError(f"no column is left to judge rows by: {reasons}; see --numeric and --categorical")
+        hint = "--numeric and --categorical" if len(names) > 1 else "--separator, if it should be several columns"
+        raise ValueError(f"no column is left to judge rows by: {reasons}; see {hint}")
     return settle_spelling(readings, cells, options, separator)
 
 
@@ -153,6 +157,8 @@ def _as_values(reading: Reading, text: pa.Array, row_count: int) -> Reading | No
 def _in_role(reading: Reading, role: str | None, cells: pa.Array) -> Reading:
     if role == "codes":
         return replace(reading, kind="category", categories=learn_categories(tidy(cells, reading.missing)))
+    if role == "date":
+        return replace(reading, kind="date")
     return _unused(reading, role) if role else reading
 
 

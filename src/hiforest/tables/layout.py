@@ -9,9 +9,11 @@ from typing import NamedTuple
 from hiforest.tables.header import find_header
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.records import MAX_RECORD_BYTES
+from hiforest.wording import count
 
 HEAD_LINES = 200
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier one: commas also stand inside numbers
+_SPACED_NUMBER = re.compile(r"(?<!\S)[-+]?[\d.]+(?:[eE][-+]?\d+)?(?!\S)")
 
 csv.field_size_limit(MAX_RECORD_BYTES)
 
@@ -26,7 +28,8 @@ class Layout(NamedTuple):
 
 def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
     separator = _given_separator(options.separator) if options.separator else _find_separator(lines)
-    rows, starts = split_cells(lines, separator)
+    # NumPy writes "# x y", where the mark is no cell.
+    rows, starts = split_cells([re.sub("^# +", "#", line) for line in lines] if separator == " " else lines, separator)
     if not any(cell.strip() for row in rows for cell in row):
         raise ValueError("there are no rows")
     width = _usual_width(rows)[0]
@@ -58,7 +61,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
 def layout_notes(has_header: bool, rows_above_data: int) -> tuple[str, ...]:
     notes = () if has_header else ("No header found: columns are named by position (see --header-row).",)
     if extra := rows_above_data - has_header:
-        return (*notes, f"Skipped {extra} line(s) of titles or units above the data (see --header-row).")
+        return (*notes, f"Skipped {count(extra, 'line')} of titles or units above the data (see --header-row).")
     return notes
 
 
@@ -84,13 +87,14 @@ def _given_separator(option: str) -> str:
 def _usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, float]:
     """The commonest number of cells in a row (the later, in a tie), and the share of rows that have it."""
     widths = [len(row) for row in reversed(rows) if any(map(str.strip, row)) and row[0][:3] != "```"]
-    width, count = Counter(widths or [1]).most_common(1)[0]
-    return width, count / max(len(widths), 1)
+    width, times = Counter(widths or [1]).most_common(1)[0]
+    return width, times / max(len(widths), 1)
 
 
 def _find_separator(lines: Sequence[str]) -> str:
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         return _given_separator(declared[1])
+    lines = [line for line in lines if not line.startswith("# ")] or lines
     text = "".join(lines)
     fits = {mark: _usual_width(split_cells(lines, mark)[0]) for mark in _SEPARATORS if mark in text}
     shares = {mark: share for mark, (width, share) in fits.items() if width > 1}
@@ -102,9 +106,7 @@ def _find_separator(lines: Sequence[str]) -> str:
                 "or two columns under a title (say --separator ',')"
             )
         return best
-    if sum(bool(re.match(r" *[-+]?[\d.]+(?:[eE][-+]?\d+)? +[-+]?[\d.]", line)) for line in lines) * 2 >= len(lines):
-        return " "
-    return ","
+    return " " if sum(len(_SPACED_NUMBER.findall(line)) > 1 for line in lines) * 2 >= len(lines) else ","
 
 
 def _may_be_one_column(lines: Sequence[str]) -> bool:

@@ -1,6 +1,7 @@
 """Column names: making them distinct, and finding the one that a user or a model means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +20,7 @@ def distinct_names(header: Iterable[str]) -> tuple[str, ...]:
 
 
 def match_name(wanted: str, names: Sequence[str]) -> str | None:
-    """The name itself, or else the only one that differs from it just in case or padding."""
+    """The name itself, or else the only one that differs from it just in case, padding or the marks between words."""
     if wanted in names:
         return wanted
     alike = [name for name in names if _folded(name) == _folded(wanted)]
@@ -50,4 +51,4 @@ def listed(names: Sequence[str], limit: int = 8) -> str:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).lstrip("#")).strip().casefold()

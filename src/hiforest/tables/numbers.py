@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 _PLAIN = r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))$"
 _MONEY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY"
 _UNIT = (
-    rf"^[-+(]?(?P<before>{_MONEY}) ?[-+(]?[\d.,]"
+    rf"^[-+(]?(?P<before>{_MONEY}) *[-+(]?[\d.,]"
     r"|^[-+(]?[\d.,' ]*\d ?(?P<after>[\pL\p{Sc}%°][\pL/]{0,7}[23]?)\)?$"
 )
 
@@ -78,9 +78,11 @@ def count_marks(text: pa.Array, unit: str) -> Marks:
 def _bare(text: pa.Array, unit: str) -> pa.Array:
     """Without the unit, and with every kind of minus as a leading hyphen."""
     if unit:
-        text = pc.replace_substring_regex(text, rf" ?\Q{unit}\E ?", "", max_replacements=1)
-    if not pc.any(pc.match_substring_regex(text, "^[\u2212\u2013(]|-$")).as_py():
+        text = pc.replace_substring_regex(text, rf" *\Q{unit}\E *", "", max_replacements=1)
+        text = pc.replace_substring_regex(text, "^ *-$", "0")  # how accountants write $0
+    if not pc.any(pc.match_substring_regex(text, "^[\u2212\u2013(']|-$")).as_py():
         return text
+    text = pc.utf8_ltrim(text, "'")  # a spreadsheet's mark for text
     return pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$" + "|^[\u2212\u2013](.+)$", r"-\1\2\3")
 
 

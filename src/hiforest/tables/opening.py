@@ -23,9 +23,12 @@ from hiforest.tables.table_file import TableFile
 
 STANDARD_STREAM = Path("-")
 _PARQUET, _WORKBOOK, _NPY = b"PAR1\x15", b"PK\x03\x04", b"\x93NUMPY"
+_ENOUGH_LINES = 21  # to tell a layout by
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": "it is an xls workbook, or has a password; save it as xlsx or CSV",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "its compression is not gzip; unpack it first",
+    rb"ARROW1\0|%PDF-": "it is not CSV, JSON lines, Parquet, xlsx or npy; save it as one of those",
+    rb"(?i)\s*<(?:\?xml|!doctype|html|table)\b": "it is HTML or XML; save it as CSV or xlsx",
     rb"#separator ": "it is a Zeek log; make a table of it with `hiforest flows`",
     rb"\s*\[\s*[{\[]": "it is one JSON array; write one object a line (jq -c '.[]')",
 }
@@ -101,10 +104,11 @@ def _open_live(blocks: Iterator[bytes], options: ReadOptions, names: Sequence[st
     def is_header(line: bytes) -> bool:
         return names[0].lower() in line.decode(errors="replace").lower() if names else True
 
-    def has_a_row(lines: list[bytes]) -> bool:
+    def has_a_row(head: bytes) -> bool:
+        lines = _filled_lines(head)
         if lines and (_is_json(lines[0]) or (by_position and not is_header(lines[0]))):
             return True
-        return any(map(is_header, lines[:-1])) or _has_enough(lines)
+        return any(map(is_header, lines[:-1])) or _has_enough(head)
 
     head, taken = _head(blocks, has_a_row)
     if by_position and options.header_row is None and not is_header(head):
@@ -118,7 +122,7 @@ def _open_live(blocks: Iterator[bytes], options: ReadOptions, names: Sequence[st
     return table
 
 
-def _head(blocks: Iterator[bytes], is_enough: Callable[[list[bytes]], bool]) -> tuple[bytes, bytes]:
+def _head(blocks: Iterator[bytes], is_enough: Callable[[bytes], bool]) -> tuple[bytes, bytes]:
     """Whole lines from the start of the text, and all the bytes that were taken to get them."""
     taken = b""
     for block in blocks:
@@ -127,15 +131,19 @@ def _head(blocks: Iterator[bytes], is_enough: Callable[[list[bytes]], bool]) -> 
             if re.match(start, taken):
                 raise ValueError(cause)
         head = taken[: max(taken.rfind(b"\n"), taken.rfind(b"\r", 0, -1)) + 1]
-        if is_enough([line for line in head.splitlines() if line.strip()]):
+        if is_enough(head):
             return head, taken
         if len(taken) > MAX_RECORD_BYTES:
             raise ValueError("its first 64 MB have too few lines to be a table")
     return taken, taken
 
 
-def _has_enough(lines: list[bytes]) -> bool:
-    return len(lines) > 20
+def _has_enough(head: bytes) -> bool:
+    return len(_filled_lines(head)) == _ENOUGH_LINES
+
+
+def _filled_lines(head: bytes) -> list[bytes]:
+    return [line[0] for line in itertools.islice(re.finditer(rb"\S[^\r\n]*", head), _ENOUGH_LINES)]
 
 
 def _is_json(head: bytes) -> bool:

@@ -19,7 +19,7 @@ _SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 @dataclass(frozen=True)
 class Reading:
     name: str  # in the model
-    column: str  # in the file; differs from `name` at most in case or padding
+    column: str  # in the file; may be spelled a little differently
     kind: str
     why: str = ""  # for an unused column
     decimal: str = "."  # empty if no cell has shown it
@@ -36,12 +36,12 @@ class Reading:
     def describe(self) -> str:
         if not self.used:
             return f"left out ({self.why})"
-        kind = {"flag": "yes/no", "time": "time of day"}.get(self.kind, self.kind)
+        kind = "yes/no" if self.kind == "flag" else self.kind
         details = [
             "decimal comma" if self.decimal == "," else "",
             f"in {self.unit}" if self.unit else "",
             self.date_order,
-            *(f"{word} is missing" for word in self.missing),
+            *(f"{word} is missing" for word in self.missing if word),
         ]
         return f"{kind} ({', '.join(filter(None, details))})" if any(details) else kind
 

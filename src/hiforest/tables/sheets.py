@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hiforest.tables.header import find_header, is_total
+from hiforest.tables.header import find_header
 from hiforest.tables.layout import HEAD_LINES, layout_notes
 from hiforest.tables.names import distinct_names, listed, match_name
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.table_file import TableFile, rows_per_block
+from hiforest.tables.totals import is_total
 
 MAX_UNPACKED_BYTES = 4 << 30
 _COVER_ROWS = 10
@@ -65,7 +66,7 @@ class SheetFile(TableFile):
                 names = workbook.sheet_names
                 sheet = _choose_sheet(workbook, wanted)
         except (CalamineError, zipfile.BadZipFile) as error:
-            raise ValueError(f"it cannot be read as an xlsx workbook: {error}") from None
+            raise ValueError(f"it is a zip or npz archive, a model or a damaged xlsx workbook ({error})") from None
         grid = sheet.to_python()
         if not any(map(_is_filled, grid[:HEAD_LINES])):
             raise ValueError("there are no rows")
