@@ -30,4 +30,4 @@ def test_scores_are_scikit_learns_within_sampling_error(parameters):
 def test_it_prints_only_if_verbose(capsys):
     IsolationForest().fit(X)
     IsolationForest(verbose=1).fit(X)
-    assert capsys.readouterr().out.count("100 trees from 600 rows") == 1
+    assert capsys.readouterr().out.count("100 trees on 4 columns") == 1

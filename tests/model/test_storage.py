@@ -5,29 +5,36 @@ import warnings
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from frames import trips
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from specimens import SPECIMENS, answers, specimen
 
+from hiforest import load
 from hiforest.model.archive import METADATA, write_archive
-from hiforest.model.fitting import fit_model
-from hiforest.model.settings import Settings
+from hiforest.model.reasons import reasons
 from hiforest.model.storage import VERSION, load_model, load_reading, save_model
 
-TRAIN, ROWS = trips(200), trips(70, seed=1)
-fuzz = settings(deadline=None, derandomize=True, max_examples=150)
+fuzz = settings(deadline=None, derandomize=True, max_examples=50)
 
 
-@pytest.fixture(scope="module", params=["robust", "paper", "plain"])
-def model(request):
-    model = fit_model(TRAIN, Settings(scoring=request.param, n_estimators=3, max_samples=16))
-    if request.param == "plain":
-        return model
-    return model.with_anomalies(ROWS[:2], ["a", "b"]).with_normals(ROWS[2:4])
+@pytest.fixture(scope="module", params=SPECIMENS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def model(name):
+    return specimen(name)[0].model_
+
+
+@pytest.fixture(scope="module")
+def rows(name):
+    return specimen(name)[1]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +67,7 @@ def slots(node):
             yield from slots(node[key])
 
 
-def refuses_or_works(path):
+def refuses_or_works(path, rows):
     try:
         model = load_model(path)
     except ValueError as error:
@@ -68,17 +75,34 @@ def refuses_or_works(path):
         return
     # Altered numbers may overflow, and an altered name no longer matches the table.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning), suppress(ValueError):
-        assert model.p_values(model.score(ROWS)).shape == (70,)
-        assert model.score(ROWS[:1]).shape == (1,)
-        assert model.explain(ROWS).shape == ROWS.shape
-        assert len(model.nearest_kind(ROWS)) == 70
+        assert model.p_values(model.score(rows)).shape == (len(rows),)
+        assert model.score(rows[:1]).shape == (1,)
+        assert len(reasons(model, rows[:5])) == len(model.nearest_kind(rows[:5])) == 5
+        assert len(model.with_anomalies(rows[:1]).components(rows).centroid) == len(rows)
 
 
-def test_a_loaded_model_gives_the_same_answers_and_the_same_file(model, content, path):
+def parts(value):
+    """Every optional part and array of a model, with whether it holds anything."""
+    if hasattr(value, "_fields"):
+        for field, part in value._asdict().items():
+            yield f"{type(value).__name__}.{field}", part is not None and np.size(part if hasattr(part, "size") else 1)
+            yield from parts(part)
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from parts(part)
+
+
+def test_the_specimens_use_every_part_of_a_model():
+    found = [part for name in SPECIMENS for part in parts(specimen(name)[0].model_)]
+    unused = {field for field, _ in found} - {field for field, used in found if used}
+    assert not unused, "add a model that has these to tests/specimens.py"
+
+
+def test_a_loaded_model_gives_the_same_answers_and_the_same_file(model, rows, content, path):
     path.write_bytes(content)
     loaded = load_model(path)
     for call in "score", "explain", "nearest_kind":
-        np.testing.assert_array_equal(getattr(loaded, call)(ROWS), getattr(model, call)(ROWS))
+        np.testing.assert_array_equal(getattr(loaded, call)(rows), getattr(model, call)(rows))
     assert (loaded.settings, loaded.threshold) == (model.settings, model.threshold)
     save_model(loaded, path)
     assert path.read_bytes() == content
@@ -92,9 +116,16 @@ def test_how_columns_were_read_is_kept(model, path):
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 def test_a_file_of_every_version_loads_with_the_same_scores(version):
     folder = Path(__file__).parent / "kept" / f"version-{version}"
-    rows = pq.read_table(folder / "scored.parquet")
-    scores = load_model(folder / "model.npz").score(rows.drop_columns("score"))
-    np.testing.assert_allclose(scores, rows["score"], rtol=1e-4, atol=1e-6)
+    assert list(folder.glob("*.npz")), "run tests/model/make_kept_model.py"
+    for file in folder.glob("*.npz"):
+        kept = pq.read_table(file.with_suffix(".answers.parquet")).to_pydict()
+        found = answers(load(file), pq.read_table(file.with_suffix(".rows.parquet")))
+        for answer, wanted in kept.items():
+            if found[answer].dtype.kind == "f":
+                slack = 0.01 if answer == "p_value" else 1e-6  # a rank moves by whole steps
+                np.testing.assert_allclose(found[answer], wanted, rtol=1e-4, atol=slack, err_msg=f"{file} {answer}")
+            else:
+                assert found[answer].tolist() == wanted, f"{file} {answer}"
 
 
 def test_a_newer_file_asks_for_an_upgrade(content, path):
@@ -162,7 +193,7 @@ def test_a_flipped_bit_is_noticed_or_changes_nothing(content, path, data):
 
 @fuzz
 @given(st.data())
-def test_altered_metadata_with_a_valid_checksum_is_refused_or_works(content, path, data):
+def test_altered_metadata_with_a_valid_checksum_is_refused_or_works(content, rows, path, data):
     metadata, arrays = unpack(content)
     every_slot = list(slots(metadata))
     container, key = every_slot[data.draw(st.integers(0, len(every_slot) - 1))]
@@ -185,14 +216,14 @@ def test_altered_metadata_with_a_valid_checksum_is_refused_or_works(content, pat
     ]
     container[key] = data.draw(st.sampled_from(odd))
     repack(path, metadata, arrays)
-    refuses_or_works(path)
+    refuses_or_works(path, rows)
 
 
-def with_one_cell(array, value):
+def with_one_cell(array, place, value):
     changed = array.copy()
     if array.dtype.kind in "iu":
         value = min(max(np.nan_to_num(value).item(), np.iinfo(array.dtype).min), np.iinfo(array.dtype).max)
-    changed.reshape(-1)[:1] = value
+    changed.reshape(-1)[place : place + 1] = value
     return changed
 
 
@@ -205,15 +236,18 @@ ARRAY_CHANGES = {
     "reversed": lambda array: array[::-1],
     "zeros": np.zeros_like,
     "other type": lambda array: np.zeros(array.shape, np.int8 if array.dtype.kind == "f" else np.float32),
-    "huge": lambda array: with_one_cell(array, np.inf),
-    "negative": lambda array: with_one_cell(array, -1e9),
-    "not a number": lambda array: with_one_cell(array, np.nan),
 }
+CELLS = [np.inf, -np.inf, np.nan, -1e9, 1e9, 1e38, -1, 0, 1, 31, 255, 256]
 
 
-@pytest.mark.parametrize("change", ARRAY_CHANGES.values(), ids=ARRAY_CHANGES)
-def test_an_altered_array_with_a_valid_checksum_is_refused_or_works(content, path, change):
-    metadata, arrays = unpack(content)
-    for name, array in arrays.items():
-        repack(path, metadata, arrays | {name: change(array)})
-        refuses_or_works(path)
+@fuzz
+@given(st.integers())
+def test_an_altered_array_with_a_valid_checksum_is_refused_or_works(content, rows, path, seed):
+    random, (metadata, arrays) = Random(seed), unpack(content)
+    name, array = random.choice(list(arrays.items()))
+    if random.random() < 0.5:
+        arrays[name] = random.choice(list(ARRAY_CHANGES.values()))(array)
+    else:
+        arrays[name] = with_one_cell(array, random.randrange(max(array.size, 1)), random.choice(CELLS))
+    repack(path, metadata, arrays)
+    refuses_or_works(path, rows)

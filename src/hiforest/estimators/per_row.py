@@ -31,7 +31,7 @@ def read_known_anomalies(known_anomalies: Any, rows: int) -> tuple[np.ndarray, l
 
         parts = each_partition(_labelled, known_anomalies)
     else:
-        parts = (_labelled(known_anomalies),)
+        parts = (_labelled(known_anomalies, rows),)
     starts = np.cumsum([0, *(length for length, _, _ in parts)])
     _check_length("known_anomalies", (int(starts[-1]),), rows)
     positions = np.concatenate([start + found for start, (_, found, _) in zip(starts[:-1], parts, strict=True)])
@@ -47,12 +47,11 @@ def with_known(verdicts: np.ndarray, known_anomalies: Any) -> np.ndarray:
     return verdicts
 
 
-def _labelled(known_anomalies: Any) -> tuple[int, np.ndarray, list[str]]:
+def _labelled(known_anomalies: Any, rows: int | None = None) -> tuple[int, np.ndarray, list[str]]:
     """The number of entries, the positions of those that are labels, and any names that these have."""
     values = np.asarray(known_anomalies)
-    if values.ndim != 1:
-        raise ValueError(f"known_anomalies needs one entry for each row, but has shape {values.shape}.")
-    rows, kinds = len(values), []
+    rows, kinds = len(values) if rows is None else rows, []
+    _check_length("known_anomalies", values.shape, rows)
     if values.dtype.kind not in "fiub":
         column = _arrow_column("known_anomalies", known_anomalies)
         if kind_of("known_anomalies", column) == CATEGORY:
