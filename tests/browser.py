@@ -25,6 +25,7 @@ onload = () => {
     tags: [...new Set(all("*").map(element => element.localName))],
     images: all("img").map(image => image.naturalWidth),
     addresses: all("[src], [href]").map(element => (element.src || element.href).split(":")[0]),
+    tallest_row: Math.max(...all("tr").map(row => row.offsetHeight)),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
   });
 };

@@ -12,7 +12,7 @@ from hiforest.model.typical import learn_typical
 
 
 def clustered(X, **recipe):
-    return learn_clustering(X, np.zeros(X.shape[1], bool), Recipe(**recipe))
+    return learn_clustering(X, learn_columns(X), Recipe(**recipe))
 
 
 @pytest.mark.parametrize("count", [2, 6])
@@ -36,22 +36,28 @@ def test_the_largest_cluster_comes_first():
 
 def test_too_few_different_rows():
     assert clustered(np.ones((20, 3))).n_clusters == 1
-    with pytest.raises(ValueError, match="3 clusters from 2 different rows"):
+    with pytest.raises(ValueError, match="3 clusters of 2 different rows"):
         clustered(np.repeat(np.eye(2), 10, axis=0), clusters=3)
 
 
 def test_the_contrast_shows_what_outliers_do():
     data = datasets.make_features(1500)
     cleaned = clustered(data.X[~data.is_outlier], clusters=5)
-    result = contrast(cleaned, Recipe(), data.X, np.zeros(24, bool), data.is_outlier, data.labels)
+    result = contrast(cleaned, Recipe(), data.X, learn_columns(data.X), data.is_outlier, data.labels)
     assert result.cleaned.quality.agreement > 0.95 > 0.5 > result.without.quality.agreement
     assert result.without.quality.outlier_clusters > result.cleaned.quality.outlier_clusters == 0
-    assert result.without.flagged.any()
-    assert not result.cleaned.flagged.any()
+    assert result.moved_share > 0.5
+
+
+def test_clusters_that_cleaning_leaves_alone_keep_their_numbers():
+    X = np.repeat([[0.0], [5.0], [9.0]], [30, 29, 28], axis=0)
+    flagged = np.arange(len(X)) < 5  # which makes the largest cluster the smallest
+    result = contrast(clustered(X[~flagged], clusters=3), Recipe(), X, learn_columns(X), flagged)
+    assert result.moved_share == 0
 
 
 def test_traits_name_the_columns_that_differ():
     X = np.column_stack([np.repeat([10.0, 50.0], [70, 30]), np.tile([1.0, 2.0, 3.0, 2.0, 2.0], 20)])
     columns = learn_columns(X)
     traits = cluster_traits(columns, learn_typical(X, columns), X, np.repeat([0, 1], [70, 30]))
-    assert traits == {0: "near the overall middle in every column", 1: "x0 about 50 (overall 10)"}
+    assert traits == {0: "near the overall middle in every column", 1: "x0 is about 50 (overall 10)"}

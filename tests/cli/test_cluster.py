@@ -77,6 +77,16 @@ def test_categories_dates_and_missing_cells(capsys):
     assert any("kind 'small' in 100% of rows" in each["traits"] for each in summary["clusters"])
 
 
+def test_a_log_is_clustered_by_what_happened_and_not_by_when(capsys):
+    rng = np.random.default_rng(0)
+    start, long = pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(400), "h"), rng.random(400) < 0.2
+    end = start + pd.to_timedelta(rng.integers(300, 600, 400) + 1800 * long, "s")
+    pd.DataFrame({"start": start, "end": end, "tip": rng.normal(3, 1, 400).round(2)}).to_csv("log.csv", index=False)
+    rows, summary = cluster(capsys, "-k", "2", source="log.csv")
+    assert (rows.cluster == long)[~rows.is_outlier].all()
+    assert "dates left out" in summary["method"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

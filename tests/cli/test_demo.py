@@ -25,9 +25,9 @@ def test_it_runs_again_and_its_page_opens(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "hiforest-demo").mkdir()
     assert run(["demo"]) == 0
-    assert "What cleaning changed" in capsys.readouterr().err
+    assert "would be clustered differently" in capsys.readouterr().err
     seen = view((tmp_path / "hiforest-demo/report.html").read_text(encoding="utf-8"), tmp_path)
-    assert seen["sections"][:3] == ["contrast", "clusters", "causes"]
-    assert len(seen["images"]) == 3
+    assert seen["sections"][:3] == ["contrast", "clusters", "scores"]
+    assert len(seen["images"]) == 4
     assert all(seen["images"])
-    assert "Agreement with the column truth" in seen["text"]
+    assert "Agreement with 'truth'" in seen["text"]

@@ -73,7 +73,7 @@ def test_a_missing_cell_does_not_hide_the_real_reason(model, trips):
 
 def test_a_row_of_missing_cells_says_so():
     model = fit_model(np.random.default_rng(0).normal(size=(300, 2)), Settings())
-    assert "missing" in reasons(model, np.full((1, 2), np.nan))[0]
+    assert reasons(model, np.full((1, 2), np.nan)) == ["every cell is missing"]
 
 
 def test_cells_in_range_make_an_unusual_combination():
@@ -82,12 +82,18 @@ def test_cells_in_range_make_an_unusual_combination():
     model = fit_model(np.column_stack([along, along + rng.normal(0, 0.1, 1000)]), Settings())
     (cause,), (reason,) = diagnose(model, np.array([[2.0, 8.0]]))
     assert cause == COMBINATION
-    assert reason in ("unusual combination: x0 2, x1 8", "unusual combination: x1 8, x0 2")
+    assert reason in ("unusual combination: x0 is 2, x1 is 8", "unusual combination: x1 is 8, x0 is 2")
+
+
+def test_a_value_in_a_gap_is_named_alone():
+    rng = np.random.default_rng(0)
+    model = fit_model(pd.DataFrame({"size": rng.normal(size=600) + np.tile([0, 40], 300)}), Settings())
+    assert reasons(model, pd.DataFrame({"size": [20.0]})) == ["size 20, unusual for such a row"]
 
 
 def test_many_odd_columns_are_counted():
     model = fit_model(np.random.default_rng(0).normal(size=(500, 8)), Settings())
-    (cause,), (reason,) = diagnose(model, np.full((1, 8), 50.0))
+    (cause,), (reason,) = diagnose(model, np.linspace(20, 100, 8)[None])
     assert cause == MANY_COLUMNS
     assert reason.endswith("; and 5 more columns")
 
@@ -114,9 +120,3 @@ def test_each_group_has_its_own_typical_values():
     model = fit_grouped(table, "service", Settings())
     rows = pd.DataFrame({"service": ["web", "dns"], "size": [3.0, 103.0]})
     assert reasons(model, rows) == ["size 3, typical 101 to 105", "size 103, typical 1 to 5"]
-
-
-def test_typical_values_of_other_columns_are_refused(model, trips):
-    other = fit_model(np.random.default_rng(0).normal(size=(50, 2)), Settings()).typical
-    with pytest.raises(ValueError, match="do not match"):
-        reasons(model._replace(typical=other), trips)

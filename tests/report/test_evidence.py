@@ -17,8 +17,9 @@ def test_the_histogram_counts_every_score(scores):
 def test_the_sample_is_bounded_and_drawn_from_the_whole_stream():
     rows = np.arange(50_000.0)[:, None]
     sample = PointSample(learn_columns(rows), 1000)
+    random = np.random.default_rng(0)
     for batch in np.split(rows, 50):
-        sample.add(batch, np.arange(0, len(batch), 2))
+        sample.add(batch, np.arange(0, len(batch), 2), random.random(len(batch)))
     drawn = sample.points[:, 0]
     assert len(set(drawn)) == len(drawn) == 1000
     assert not (drawn % 2).any()

@@ -27,11 +27,12 @@ def figure_texts(page):
 @pytest.mark.parametrize("width", [1100, 400])
 def test_a_browser_shows_every_part_without_a_network(forest, orders, tmp_path, width):
     seen = view(report(orders, forest, readings={"note": "free text: left out"}), tmp_path, width)
-    assert seen["sections"] == ["causes", "top", "scores", "map", "removal", "columns", "method"]
+    assert seen["sections"] == ["scores", "map", "causes", "top", "close", "removal", "columns", "method"]
     assert len(seen["images"]) == 2
     assert all(seen["images"])
     assert set(seen["addresses"]) == {"data"}
     assert seen["overflow"] == 0
+    assert seen["tallest_row"] < 80  # a squeezed column would break its words letter by letter
     for words in ("24 of 1,200 rows", "price 12,000, typical", "shop is 'kiosk'", "free text: left out"):
         assert words in seen["text"]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hiforest import HybridIsolationForest
 from hiforest.model.reasons import reasons
-from hiforest.report.tally import MOST_VALUES, Tally
+from hiforest.report.tally import LABELLED, MOST_VALUES, Tally
 
 
 def tallied(forest, table, cuts=(), left_out=None):
@@ -27,8 +27,8 @@ def test_counts_and_sums_are_those_of_the_table(forest, orders):
     found = {group.value or "": group[2:4] for group in tally.groups() if group.column == "shop"}
     assert found == {shop: (len(rows), rows.sum()) for shop, rows in shops}
     assert {group.value for group in tally.groups() if group.column == "paid"} == {"yes", "no"}
-    assert [total.column for total in tally.totals()] == ["price", "change"]
-    for name, *figures in tally.totals():
+    assert [total.column for total in tally.evidence.sums.totals()] == ["price", "change"]
+    for name, *figures in tally.evidence.sums.totals():
         cells = orders[name]
         share = cells[flagged].abs().sum() / cells.abs().sum()
         assert figures == pytest.approx([cells.sum(), cells[~flagged].sum(), cells[flagged].sum(), share])
@@ -39,14 +39,45 @@ def test_add_gives_the_reasons_of_the_flagged_rows(forest, orders):
     assert found == reasons(forest.model_, orders[forest.is_outlier(orders)])
 
 
+def assert_alike(tally, other):
+    def exact(tally):
+        rankings = tally.evidence.oddest, tally.evidence.just_above, tally.evidence.just_below
+        return tally.rows, tally.flagged, tally.causes(), tally.groups(), [ranking.rows for ranking in rankings]
+
+    assert exact(tally) == exact(other)
+    first, second = tally.evidence, other.evidence
+    assert np.array_equal(first.histogram.counts, second.histogram.counts)
+    assert np.array_equal(first.flagged.points, second.flagged.points, equal_nan=True)
+    assert np.allclose(*([total[1:] for total in evidence.sums.totals()] for evidence in (first, second)))
+
+
 @settings(max_examples=8, deadline=None)
 @given(st.lists(st.integers(0, 1200), max_size=4))
 def test_batches_change_nothing(forest, orders, cuts):
-    whole, parts = tallied(forest, orders), tallied(forest, orders, cuts)
-    assert (parts.causes(), parts.groups()) == (whole.causes(), whole.groups())
-    assert parts.evidence.top == whole.evidence.top
-    assert np.array_equal(parts.evidence.histogram.counts, whole.evidence.histogram.counts)
-    assert np.allclose([total[1:] for total in parts.totals()], [total[1:] for total in whole.totals()])
+    assert_alike(tallied(forest, orders, cuts), tallied(forest, orders))
+
+
+@pytest.mark.parametrize("cut", [0, 5, 100])
+def test_merged_tallies_equal_one(forest, orders, cut):
+    others = pd.DataFrame({"id": np.arange(1200).astype(str), "batch": ["first"] * 15 + ["later"] * 1185})
+    first, later = (tallied(forest, orders[part], (), others[part]) for part in (slice(cut), slice(cut, None)))
+    later.model = later.evidence.model = None
+    first.merge(later)
+    assert_alike(first, tallied(forest, orders, (), others))
+
+
+def test_the_closest_calls_lie_on_both_sides_of_the_threshold(forest, orders):
+    evidence, ranked = tallied(forest, orders).evidence, np.argsort(-forest.anomaly_score(orders)) + 1
+    shown = evidence.just_above.rows[::-1] + evidence.just_below.rows
+    assert [row.row for row in shown] == ranked[19:29].tolist()
+
+
+def test_a_row_removed_for_its_label_alone_says_so(forest, orders):
+    scores, tally = forest.anomaly_score(orders), Tally(forest.model_, for_report=True, label="fraud")
+    scores[scores.argmin()] = np.nextafter(forest.threshold_, np.inf)
+    assert tally.add(orders, scores, worded=True).count(LABELLED) == 1
+    assert {cause.name: cause.rows for cause in tally.causes()}[LABELLED] == 1
+    assert tally.evidence.just_above.rows == tallied(forest, orders).evidence.just_above.rows
 
 
 def test_losing_most_of_a_group_is_a_warning(forest, orders):
@@ -59,7 +90,7 @@ def test_a_left_out_class_is_a_group_and_an_id_is_not(forest, orders):
     tally = tallied(forest, orders, [600], others)
     assert {group.column for group in tally.groups()} == {"shop", "paid", "batch"}
     assert any("batch is 'first'" in warning for warning in tally.warnings())
-    top = tally.evidence.top[0]
+    top = tally.evidence.oddest.rows[0]
     assert (top.row, top.left_out) == (12, {"id": "11", "batch": "first"})
 
 
@@ -74,7 +105,7 @@ def test_a_huge_outlier_leaves_the_kept_total_exact():
     X = np.random.default_rng(0).integers(1, 9, (400, 1)).astype(float)
     X[:2, 0] = 1e300, np.inf
     forest = HybridIsolationForest(random_state=0).fit(X)
-    tally = Tally(forest.model_)
+    tally = Tally(forest.model_, for_report=True)
     tally.add(X, forest.anomaly_score(X))
-    assert tally.totals()[0].kept == X[~forest.is_outlier(X)].sum()
+    assert tally.evidence.sums.totals()[0].kept == X[~forest.is_outlier(X)].sum()
     assert X[0, 0] == 1e300

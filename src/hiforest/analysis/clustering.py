@@ -4,10 +4,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
+from hiforest.analysis.features import subsample
 from hiforest.analysis.reduction import Reduction, learn_reduction
+from hiforest.model.columns import Columns
 
 NO_CLUSTER = -1
 MOST_CHOSEN_CLUSTERS = 15
@@ -42,10 +44,10 @@ class Clustering(NamedTuple):
         return self.anchor_labels[nearest[:, 0]]
 
 
-def learn_clustering(features: np.ndarray, bounded: np.ndarray, recipe: Recipe) -> Clustering:
+def learn_clustering(features: np.ndarray, columns: Columns, recipe: Recipe) -> Clustering:
     if len(features) < 2:
         raise ValueError(f"Clustering needs at least 2 rows, and {len(features)} would be kept.")
-    reduction = learn_reduction(features, bounded, recipe.components, recipe.seed)
+    reduction = learn_reduction(features, columns, recipe.components, recipe.seed)
     points = reduction.apply(features)
     if recipe.method == "hdbscan":
         points = points[subsample(len(points), MOST_HDBSCAN_ROWS, recipe.seed)]
@@ -53,17 +55,15 @@ def learn_clustering(features: np.ndarray, bounded: np.ndarray, recipe: Recipe) 
         labels = HDBSCAN(smallest, min_samples=min(smallest, 10), copy=True).fit_predict(points)
         anchors, anchor_labels = NearestNeighbors(n_neighbors=1).fit(points), labels
     else:
-        means = _kmeans(points, recipe.clusters or _best_count(points, recipe.seed), recipe.seed, starts=10)
+        if recipe.clusters and recipe.clusters > (distinct := _distinct(points)):
+            raise ValueError(f"Cannot make {recipe.clusters:,} clusters of {distinct:,} different rows: ask for fewer.")
+        count = recipe.clusters or _best_count(points, recipe.seed)
+        means = KMeans(count, n_init=10, random_state=recipe.seed).fit(points)
         labels, anchor_labels = means.labels_, np.arange(means.n_clusters)
         anchors = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(means.cluster_centers_)
     sizes = np.bincount(labels[labels >= 0], minlength=anchor_labels.max() + 1)
     by_size = np.append(np.argsort(np.argsort(-sizes, kind="stable")), NO_CLUSTER)
     return Clustering(reduction, anchors, by_size[anchor_labels])
-
-
-def subsample(rows: int, most: int, seed: int = 0) -> np.ndarray:
-    """The sorted positions of at most `most` rows."""
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
 
 
 def separation(points: np.ndarray, labels: np.ndarray) -> float | None:
@@ -80,17 +80,12 @@ def _distinct(points: np.ndarray) -> int:
     return len(np.unique(points.round(6) + 0.0, axis=0))
 
 
-def _kmeans(points: np.ndarray, count: int, seed: int, starts: int) -> KMeans:
-    if count > (distinct := _distinct(points)):
-        raise ValueError(f"Cannot make {count:,} clusters from {distinct:,} different rows: ask for fewer.")
-    return KMeans(count, n_init=starts, random_state=seed).fit(points)
-
-
 def _best_count(points: np.ndarray, seed: int) -> int:
     points = points[subsample(len(points), _SILHOUETTE_ROWS, seed)]
-    most = min(MOST_CHOSEN_CLUSTERS, _distinct(points), len(points) - 1)
-    return max(
-        range(2, most + 1),
-        key=lambda count: separation(points, _kmeans(points, count, seed, starts=3).labels_) or -1.0,
-        default=1,
-    )
+    distances = pairwise_distances(points)
+
+    def silhouette(count: int) -> float:
+        labels = KMeans(count, n_init=3, random_state=seed).fit_predict(points)
+        return float(silhouette_score(distances, labels, metric="precomputed"))
+
+    return max(range(2, min(MOST_CHOSEN_CLUSTERS, _distinct(points), len(points) - 1) + 1), key=silhouette, default=1)

@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from hiforest import datasets
-from hiforest.analysis.clustering import subsample
 from hiforest.analysis.comparison import Task
-from hiforest.analysis.features import standardiser
+from hiforest.analysis.features import standardiser, subsample
 from hiforest.model.columns import Table, take_rows
 
 NOISE_COLUMNS = (0, 8, 32, 128, 512)

@@ -15,6 +15,11 @@ def features(columns: Columns, table: Table) -> np.ndarray:
     return np.concatenate([np.empty((0, len(columns.sources))), *columns.blocks(table)])
 
 
+def subsample(rows: int, most: int, seed: int = 0) -> np.ndarray:
+    """The sorted positions of at most `most` rows."""
+    return np.sort(np.random.default_rng(seed).choice(rows, min(most, rows), replace=False))
+
+
 def scaled(features: np.ndarray, middle: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Finite values, with each missing cell at the middle."""
     with np.errstate(over="ignore", invalid="ignore"):

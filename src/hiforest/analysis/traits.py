@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiforest.model.columns import Columns, Table
-from hiforest.model.reasons import measure_name, speller
+from hiforest.model.reasons import measure_name, speller, stated
 from hiforest.model.typical import Typical, finite_quantiles, name_counts, read_measures
 from hiforest.wording import percent, shortened
 
@@ -36,6 +36,6 @@ def cluster_traits(columns: Columns, typical: Typical, table: Table, labels: np.
             if gaps[measure] >= _LEAST_GAP:
                 spell = speller(columns, typical, measure, typed=False)
                 phrase = phrases.get(measure) or f"about {spell(middle[measure])} (overall {spell(overall[measure])})"
-                parts.append(f"{measure_name(columns, measure)} {phrase}")
+                parts.append(stated(measure_name(columns, measure), phrase))
         traits[cluster] = "; ".join(parts) or "near the overall middle in every column"
     return traits

@@ -18,10 +18,15 @@ from hiforest.wording import count, duration, moment, number, percent, shortened
 
 COMBINATION = "unusual combination"
 MANY_COLUMNS = "many columns at once"
+NO_CELLS = "every cell is missing"
 
+_OUT_OF_PLACE = "unusual for such a row"
 _MOST_NAMED = 3
 _MANY = 6
-_LEAST_WEIGHT = 0.25  # as a share of the weight of the row's oddest column
+# The least weight, as a share of that of the row's oddest column, at which a measure counts...
+_WEIGHT_IF_UNUSUAL = 0.25  # if one row in a hundred has such a value
+_WEIGHT_IF_FAR = 0.01  # if it lies a whole typical range farther out
+_WEIGHT_IN_COMBINATION = 0.05
 _RARE = 0.02
 _VERY_RARE = 0.001  # below this, the sample behind `Typical` is too small to give a figure
 _LONGEST_VALUE = 60
@@ -66,6 +71,11 @@ def measure_name(columns: Columns, measure: int) -> str:
     return f"{columns.names[start]} to {columns.names[end]}"
 
 
+def stated(name: str, value: str) -> str:
+    """A column and its value, kept apart where "sensor 8 15" would run together."""
+    return f"{name} is {value}" if name[-1:].isdigit() else f"{name} {value}"
+
+
 def typical_range(columns: Columns, typical: Typical, measure: int) -> str:
     """Where nine rows in ten lie, for a measure that is not a category or a flag."""
     spell = speller(columns, typical, measure, typed=False)
@@ -96,8 +106,6 @@ class _Block:
         self.columns, self.typical = model.columns, model.typical
         self.values, self.names = read_measures(rows, self.columns)
         known, shares = levels(self.columns), self.typical.level_shares
-        if len(self.typical.low) != len(self.values) or len(shares) != sum(map(len, known.values())):
-            raise ValueError("The model's typical values do not match its columns.")
         self.name_shares, self.rare_below = {}, {}
         for index, column_levels in known.items():
             own, shares = np.append(shares[: len(column_levels)], 0.0), shares[len(column_levels) :]
@@ -111,43 +119,48 @@ class _Block:
         width, every_row = column_weights.shape[1], np.arange(len(column_weights))
         # The time between two dates comes before the dates themselves.
         weights = np.hstack([column_weights, column_weights[:, date_pairs(self.columns)].sum(axis=2)])
-        least = _LEAST_WEIGHT * column_weights.max(axis=1)
-        standing_out = (weights >= least[:, None]) & self._unusual().T
-        amounts = standing_out.sum(axis=1)
+        weights /= np.maximum(column_weights.max(axis=1, keepdims=True), 1e-300)
+        unusual, far = self._unusual()
+        named = (unusual.T & (weights >= _WEIGHT_IF_UNUSUAL)) | (far.T & (weights >= _WEIGHT_IF_FAR))
+        amounts = named.sum(axis=1)
         combined = amounts == 0
-        standing_out[combined, :width] = True
-        weights[~standing_out] = -1
+        named[combined, :width] = weights[combined, :width] >= _WEIGHT_IN_COMBINATION
+        weights[~named | np.isnan(self.values.T)] = -1
         chosen = np.empty((len(weights), _MOST_NAMED), np.intp)
         for place in range(_MOST_NAMED):
             best = weights.argmax(axis=1)
-            # A combination needs a second column, however little that one weighs.
-            chosen[:, place] = np.where(weights[every_row, best] >= (least if place > 1 else 0), best, -1)
+            chosen[:, place] = np.where(weights[every_row, best] > 0, best, -1)
             weights[every_row, best] = -1
         return amounts, chosen
 
-    def _unusual(self) -> np.ndarray:
-        """Measures x rows: whether the value is unusual by itself."""
-        unusual = (self.values < self.typical.floor[:, None]) | (self.values > self.typical.ceiling[:, None])
+    def _unusual(self) -> tuple[np.ndarray, np.ndarray]:
+        """Measures x rows: whether the value is unusual by itself, and whether it is far out."""
+        low, high, floor, ceiling = (part[:, None] for part in self.typical[:4])
+        with np.errstate(over="ignore", invalid="ignore"):
+            excess = np.maximum(floor - self.values, self.values - ceiling)
+            unusual, far = excess > 0, (excess > high - low) & (high > low)
         for index, shares in self.name_shares.items():
-            positions = np.nan_to_num(self.values[index]).astype(np.intp)
-            unusual[index] = shares[positions] < self.rare_below[index]
-        return np.where(np.isnan(self.values), self.typical.missing[:, None] < _RARE, unusual)
+            cells = self.values[index]
+            rare = shares[np.nan_to_num(cells).astype(np.intp)] < self.rare_below[index]
+            unusual[index], far[index] = rare & ~np.isnan(cells), False
+        return unusual, far
 
     def causes(self) -> np.ndarray:
         first = self.chosen[:, 0]
         values = self.values[first, np.arange(len(first))]
-        sides = np.where(np.isnan(values), 2, values > self.typical.high[first])
+        sides = np.where(self.amounts == 0, 2, values > self.typical.high[first])
         distinct, positions = np.unique(3 * first + sides, return_inverse=True)
         causes = np.array([self._cause(*divmod(code, 3)) for code in distinct.tolist()], object)[positions]
-        causes[self.amounts == 0] = COMBINATION
+        causes[(self.amounts == 0) & (self.chosen[:, 1] >= 0)] = COMBINATION
         causes[self.amounts >= _MANY] = MANY_COLUMNS
+        causes[first < 0] = NO_CELLS
         return causes
 
     def _cause(self, measure: int, side: int) -> str:
         words = _DIRECTIONS.get(_kind(self.columns, measure), ("too low", "too high"))
         if measure in self.names:
             words = ("has a rare value", "has a rare value")
-        return f"{measure_name(self.columns, measure)} {(*words, 'missing')[side]}"
+        return f"{measure_name(self.columns, measure)} {(*words, _OUT_OF_PLACE)[side]}"
 
     def reasons(self) -> list[str]:
         writer, texts = cache(self._clause_writer), []
@@ -158,17 +171,22 @@ class _Block:
             ]
             if amount > _MOST_NAMED:
                 clauses.append(f"and {count(amount - _MOST_NAMED, 'more column')}")
-            texts.append("; ".join(clauses) if amount else f"{COMBINATION}: {', '.join(clauses)}")
+            if amount:
+                texts.append("; ".join(clauses))
+            elif len(clauses) > 1:
+                texts.append(f"{COMBINATION}: {', '.join(clauses)}")
+            else:
+                texts.append(f"{clauses[0]}, {_OUT_OF_PLACE}" if clauses else NO_CELLS)
         return texts
 
     def _clause_writer(self, measure: int, judged: bool) -> Callable[[float], str]:
         """A function that names the measure with a value; if `judged`, also with what is typical."""
-        name, ending = measure_name(self.columns, measure), ""
+        opening, ending = stated(measure_name(self.columns, measure), ""), ""
         spell: Callable[[float], str] = partial(self._category, measure, judged)
         if measure not in self.names:
             spell = speller(self.columns, self.typical, measure, typed=True)
             ending = f", typical {typical_range(self.columns, self.typical, measure)}" if judged else ""
-        return lambda value: f"{name} missing" if math.isnan(value) else f"{name} {spell(value)}{ending}"
+        return lambda value: f"{opening}{spell(value)}{ending}"
 
     def _category(self, column: int, judged: bool, position: float) -> str:
         share = self.name_shares[column][int(position)]

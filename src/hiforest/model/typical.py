@@ -3,7 +3,7 @@
 A *measure* is something a reason can speak of: an input column, or the time between two date columns.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from hiforest.model.cells import CATEGORY, EMPTY, FLAG, codes, floats
 from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns, as_matrix
 
-FLAG_LEVELS = ("no", "yes")
-
+_FLAG_LEVELS = ("no", "yes")
 _SAMPLE_ROWS = 2000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -50,31 +49,32 @@ def levels(columns: Columns) -> dict[int, tuple[str, ...]]:
     """The known values of each category and flag column."""
     categories = iter(columns.categories)
     return {
-        index: next(categories).levels if kind == CATEGORY else FLAG_LEVELS
+        index: next(categories).levels if kind == CATEGORY else _FLAG_LEVELS
         for index, kind in enumerate(columns.kinds)
         if kind in (CATEGORY, FLAG)
     }
 
 
+def read_levels(column: Any, kind: str) -> tuple[np.ndarray, list[str | None]]:
+    """A category or flag column as `codes` gives it. A flag may come as numbers when it is scored."""
+    if kind == CATEGORY or column.null_count == len(column):
+        return codes(column)
+    return np.nan_to_num(np.abs(np.sign(floats(column))), nan=2).astype(np.intp), [*_FLAG_LEVELS, None]
+
+
 def read_measures(table: Table, columns: Columns) -> Measures:
-    names = {index: list(FLAG_LEVELS) for index, kind in enumerate(columns.kinds) if kind == FLAG}
-    if columns.direct and (matrix := as_matrix(table)) is not None:
-        values = matrix.T.astype(np.float64, copy=bool(names))
-    else:
-        pairs = date_pairs(columns)
-        values = np.full((len(columns.names) + len(pairs), row_count(table)), np.nan)
-        for index, (kind, column) in enumerate(zip(columns.kinds, arrow_columns(table), strict=True)):
-            if kind == CATEGORY:
-                positions, found = codes(column)
-                names[index] = [name or "" for name in found]
-                present = np.array([name is not None for name in found])[positions]
-                np.copyto(values[index], positions, where=present)
-            elif kind != EMPTY and column.null_count < len(column):
-                values[index] = floats(column)
-        values[len(columns.names) :] = values[pairs[:, 1]] - values[pairs[:, 0]]
-    for index in names:
-        if columns.kinds[index] == FLAG:  # a flag may come as numbers when it is scored
-            values[index] = np.abs(np.sign(values[index]))
+    if columns.direct and FLAG not in columns.kinds and (matrix := as_matrix(table)) is not None:
+        return Measures(matrix.T.astype(np.float64, copy=False), {})
+    pairs, names = date_pairs(columns), {}
+    values = np.full((len(columns.names) + len(pairs), row_count(table)), np.nan)
+    for index, (kind, column) in enumerate(zip(columns.kinds, arrow_columns(table), strict=True)):
+        if kind in (CATEGORY, FLAG):
+            positions, found = read_levels(column, kind)
+            names[index] = [name or "" for name in found]
+            np.copyto(values[index], positions, where=np.array([name is not None for name in found])[positions])
+        elif kind != EMPTY and column.null_count < len(column):
+            values[index] = floats(column)
+    values[len(columns.names) :] = values[pairs[:, 1]] - values[pairs[:, 0]]
     return Measures(values, names)
 
 

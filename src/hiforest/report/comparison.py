@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from hiforest.analysis.comparison import DETECTORS, Result, Task, Trial
 from hiforest.analysis.experiments import Concentration
-from hiforest.report.charts import dots
+from hiforest.report.maps import dots
 from hiforest.report.rendering import FLAGGED, INK, MUTED, PALETTE, RULE, heading, new_figure, picture, render
 
 _GRID = 90

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hiforest.analysis.contrast import Clusters, Contrast
 from hiforest.model.cells import CATEGORY, DATE, DURATION, EMPTY, FLAG, NUMBER
+from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import measure_name, typical_range
 from hiforest.model.typical import levels
-from hiforest.report.charts import draw_clusters, draw_map, draw_scores
-from hiforest.report.rendering import PALETTE, heading, new_figure, picture, render
+from hiforest.report.charts import draw_scores
+from hiforest.report.maps import draw_clusters, draw_map
+from hiforest.report.rendering import new_panel, picture, render
 from hiforest.report.tally import Group, Tally
 from hiforest.wording import percent, shortened
+
+if TYPE_CHECKING:  # a report with no clusters need not wait for scikit-learn to load
+    from hiforest.report.clusters import Clusters
 
 _VALUES_SHOWN = 8
 _USES = {
@@ -41,16 +45,19 @@ def render_report(
     title: str,
     readings: Mapping[str, str] | None = None,
     removed: bool = True,
-    clusters: Clusters | None = None,
+    clusters: "Clusters | None" = None,
+    threshold_rule: str = "",
 ) -> str:
-    """`readings` says how a file's columns were read, and `removed` whether the outliers were taken out."""
-    evidence = tally.evidence
+    """`readings` says how a file's columns were read, and `removed` whether the outliers were taken out.
+
+    `threshold_rule` ends the sentence "The threshold was set ...".
+    """
+    evidence, model = tally.evidence, tally.model
     if evidence is None:
         raise ValueError("A report needs a Tally made with for_report=True.")
-    scores, (axes,) = new_figure(height=2.9)
-    draw_scores(axes, evidence.histogram, evidence.threshold)
-    plane, (axes,) = new_figure(height=4.8)
-    draw_map(axes, evidence, tally.model.columns)
+    draw_scores(scores := new_panel(), evidence.histogram, model.threshold)
+    draw_map(plane := new_panel(), model.columns, evidence.kept.points, evidence.flagged.points)
+    listed = evidence.oddest.rows + evidence.just_below.rows
     return render(
         "report.html",
         title=title,
@@ -58,36 +65,37 @@ def render_report(
         evidence=evidence,
         share=tally.flagged / max(tally.rows, 1),
         removed=removed,
+        threshold_rule=threshold_rule,
         scores=picture(scores),
         map=picture(plane),
+        identifiers=list({name: None for row in listed for name, cell in row.left_out.items() if cell})[:3],
         breakdowns=_breakdowns(tally.groups()),
-        totals=sorted(tally.totals(), key=lambda total: -total.share),
-        uses=_column_uses(tally.model, readings or {}),
+        totals=evidence.sums.totals(),
+        uses=_column_uses(model, readings or {}),
         clusters=clusters,
-        cluster_maps=clusters and _cluster_maps(clusters.contrast),
-        palette=PALETTE,
+        cluster_maps=clusters and _cluster_maps(clusters),
     )
 
 
-def _cluster_maps(contrast: Contrast) -> str:
-    figure, panels = new_figure(columns=2, height=4.2)
-    for axes, outcome, title in zip(panels, contrast, ("Without cleaning", "With cleaning"), strict=True):
-        draw_clusters(axes, outcome.points, outcome.labels, outcome.flagged)
-        heading(axes, title)
-    return picture(figure)
+def _cluster_maps(clusters: "Clusters") -> dict[str, str]:
+    contrast, maps = clusters.contrast, {}
+    for heading, outcome in clusters.outcomes().items():
+        draw_clusters(axes := new_panel(), clusters.columns, contrast.features, outcome.labels, contrast.flagged)
+        maps[heading] = picture(axes)
+    return maps
 
 
 def _breakdowns(groups: list[Group]) -> list[_Breakdown]:
-    """For each category column, the values that lose most; columns with a warning first."""
+    """For each category column, the values that lose most; columns with a warning first, then those of few values."""
     breakdowns = []
     for column, values in groupby(groups, key=lambda group: group.column):
         ranked = sorted(values, key=lambda group: (not group.mostly_removed, -group.removed, -group.rows))
         shown = _VALUES_SHOWN if len(ranked) > 1.5 * _VALUES_SHOWN else len(ranked)
         breakdowns.append(_Breakdown(column, ranked[:shown], ranked[shown:]))
-    return sorted(breakdowns, key=lambda breakdown: not breakdown.shown[0].mostly_removed)
+    return sorted(breakdowns, key=lambda breakdown: (not breakdown.shown[0].mostly_removed, bool(breakdown.rest)))
 
 
-def _column_uses(model: Any, readings: Mapping[str, str]) -> list[_ColumnUse]:
+def _column_uses(model: AnyModel, readings: Mapping[str, str]) -> list[_ColumnUse]:
     columns, typical = model.columns, model.typical
     known = levels(columns)
     uses = {name: _ColumnUse(name, reading, "") for name, reading in readings.items()}
@@ -95,7 +103,7 @@ def _column_uses(model: Any, readings: Mapping[str, str]) -> list[_ColumnUse]:
     for measure, missing in enumerate(typical.missing.tolist()):
         name = measure_name(columns, measure)
         if measure in known:
-            usual = ", ".join(shortened(level, 24) for level in known[measure][:4])
+            usual = ", ".join(shortened(level, 32) for level in known[measure][:4])
             usual += f" and {len(known[measure]) - 4:,} more" if len(known[measure]) > 4 else ""
         else:
             usual = typical_range(columns, typical, measure) if missing < 1 else ""

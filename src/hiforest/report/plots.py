@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hiforest.analysis.clustering import subsample
-from hiforest.analysis.features import features
-from hiforest.analysis.reduction import learn_reduction
+from hiforest.analysis.features import features, subsample
 from hiforest.atomic import replacing
 from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
 from hiforest.model.storage import FilePath
-from hiforest.report import charts
+from hiforest.report import charts, maps
+from hiforest.report.evidence import KEPT_POINTS
 from hiforest.report.page import render_report
 from hiforest.report.rendering import styled
 from hiforest.report.tally import SMALLEST_GROUP, Tally
@@ -22,7 +21,6 @@ from hiforest.report.tally import SMALLEST_GROUP, Tally
 __all__ = ["plot_clusters", "plot_map", "plot_reasons", "plot_removal", "plot_scores", "write_report"]
 
 _BARS = 12
-_POINTS = 5000
 
 
 def write_report(forest: Any, X: Table, path: FilePath, title: str = "Outliers") -> None:
@@ -33,15 +31,15 @@ def write_report(forest: Any, X: Table, path: FilePath, title: str = "Outliers")
 
 def plot_scores(forest: Any, X: Table, ax: Axes | None = None) -> Axes:
     """The distribution of the rows' scores, with the threshold."""
-    evidence = _tally(forest, X).evidence
-    charts.draw_scores(ax := _axes(ax), evidence.histogram, evidence.threshold)
+    tally = _tally(forest, X)
+    charts.draw_scores(ax := _axes(ax), tally.evidence.histogram, tally.model.threshold)
     return ax
 
 
 def plot_map(forest: Any, X: Table, ax: Axes | None = None) -> Axes:
     """A sample of the rows in the first two principal components of the ordinary ones, outliers in red."""
     tally = _tally(forest, X)
-    charts.draw_map(ax := _axes(ax), tally.evidence, tally.model.columns)
+    maps.draw_map(ax := _axes(ax), tally.model.columns, tally.evidence.kept.points, tally.evidence.flagged.points)
     return ax
 
 
@@ -55,7 +53,7 @@ def plot_reasons(forest: Any, X: Table, ax: Axes | None = None) -> Axes:
 def plot_removal(forest: Any, X: Table, ax: Axes | None = None) -> Axes:
     """The categories and column totals that would lose the largest share with the outliers."""
     tally = _tally(forest, X)
-    losses = [(f"total of {total.column}", total.share) for total in tally.totals()]
+    losses = [(f"total of {total.column}", total.share) for total in tally.evidence.sums.totals()]
     for group in tally.groups():
         if group.rows >= SMALLEST_GROUP:
             losses.append((f"{group.column}: {group.value or '(missing)'}", group.removed / group.rows))
@@ -73,12 +71,10 @@ def plot_clusters(clustering: Any, X: Table, ax: Axes | None = None) -> Axes:
     if row_count(table) != len(labels):
         raise ValueError(f"X must be the {len(labels):,} rows seen in fit, but has {row_count(table):,}.")
     kept = np.flatnonzero(~getattr(clustering, "outlier_mask_", np.zeros(len(labels), bool)))
-    drawn = kept[subsample(len(kept), _POINTS)]
+    drawn = kept[subsample(len(kept), KEPT_POINTS)]
     rows = take_rows(table, drawn)
     columns = learn_columns(rows)
-    points = features(columns, rows)
-    points = learn_reduction(points, columns.bounded, components=2).apply(points)
-    charts.draw_clusters(ax := _axes(ax), points, labels[drawn], np.zeros(len(drawn), bool))
+    maps.draw_clusters(ax := _axes(ax), columns, features(columns, rows), labels[drawn], np.zeros(len(drawn), bool))
     return ax
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -19,13 +20,19 @@ PALETTE = (
     *("#27408b", "#8bc34a", "#6a3d9a", "#9ecae9", "#1b6b50", "#ffbf79", "#7a6a00"),
 )
 
-_PAGE_WIDTH = 9.6  # inches, at which a figure's text matches the page's
+_NO_CLUSTER = "#a9b2bc"
+_PAGE_WIDTH, _PANEL_SIZE = 9.6, (4.5, 3.7)  # inches, at which a figure's text matches the page's
 
 
 def new_figure(columns: int = 1, rows: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
     """A page-wide grid of styled axes, each row `height` inches tall, that pyplot does not hold on to."""
     figure = Figure(figsize=(_PAGE_WIDTH, height * rows), layout="constrained")
     return figure, [styled(axes) for axes in figure.subplots(rows, columns, squeeze=False).flat]
+
+
+def new_panel() -> Axes:
+    """The axes of a figure half a page wide, which a phone shows at nearly its size."""
+    return styled(Figure(figsize=_PANEL_SIZE, layout="constrained").add_subplot())
 
 
 def styled(axes: Axes) -> Axes:
@@ -41,21 +48,33 @@ def heading(axes: Axes, text: str) -> None:
     axes.set_title(text, loc="left", fontweight="bold", fontsize=11, color=INK)
 
 
+def legend_above(axes: Axes) -> None:
+    """In one line, where it hides nothing."""
+    spacing: dict[str, Any] = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1.2, "borderaxespad": 0}
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, fontsize=9, labelcolor=INK, **spacing)
+
+
+def cluster_colours(labels: Any) -> np.ndarray:
+    """Grey for a negative label."""
+    return np.array([*PALETTE, _NO_CLUSTER])[np.where(np.less(labels, 0), -1, np.mod(labels, len(PALETTE)))]
+
+
 def label(text: str, width: int = 48) -> str:
     """Users' text for a figure. Matplotlib would read $...$ as a formula, and hide a legend's _name."""
     text = shortened(printable(text), width).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 
 
-def picture(figure: Figure) -> str:
+def picture(drawn: Figure | Axes) -> str:
     """A figure as the `src` of an image. Text stays text, so the browser's fonts cover every script."""
-    drawing = io.BytesIO()
+    drawing, figure = io.BytesIO(), drawn.get_figure(root=True)
+    assert figure is not None
     with (
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "hiforest"}),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure.savefig(drawing, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator"]))
+        figure.savefig(drawing, format="svg", dpi=150, metadata=dict.fromkeys(["Date", "Creator"]))
     return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
 
 
@@ -69,6 +88,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number=_number, percent=percent, counted=count, shortened=shortened)
+    environment.filters.update(colour=lambda cluster: str(cluster_colours(cluster)))
     return environment.get_template(template).render(**values)
 
 

@@ -1,18 +1,21 @@
 """Count what a model flags, batch by batch, in memory that does not grow with the table."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from hiforest.model.cells import CATEGORY, FLAG, NUMBER, codes
-from hiforest.model.columns import Table, as_table, row_count, take_rows
+from hiforest.model.cells import CATEGORY, FLAG, codes
+from hiforest.model.columns import Table, as_table, take_rows
 from hiforest.model.containers import arrow_columns, column_names, row_slices
+from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import diagnose, reasons
-from hiforest.model.typical import read_measures
+from hiforest.model.typical import read_levels
 from hiforest.report.evidence import Evidence
 from hiforest.wording import count, percent, shortened
 
+LABELLED = "labelled as an anomaly"
 MOST_VALUES = 1000
 SMALLEST_GROUP = 10  # of fewer rows, losing most is what removing outliers is for
 _MOST_WARNINGS = 5
@@ -32,56 +35,47 @@ class Group(NamedTuple):
     mostly_removed: bool  # and so worth a warning
 
 
-class Total(NamedTuple):
-    """Sums of a numeric column's finite cells."""
-
-    column: str
-    total: float
-    kept: float
-    removed: float
-    share: float  # of the sum of absolute values, which stays meaningful where signs are mixed
-
-
 class Tally:
-    """What a `Model` or `GroupedModel` flags in a table.
+    """What a model flags in a table.
 
-    `for_report` also keeps what the pictures need. `label` names a column that marks known anomalies, whose
+    `for_report` also keeps what only the page needs. `label` names a column that marks known anomalies, whose
     groups are meant to go.
     """
 
-    def __init__(self, model: Any, for_report: bool = False, label: str | None = None) -> None:
+    def __init__(self, model: AnyModel, for_report: bool = False, label: str | None = None) -> None:
         self.model, self.label = model, label
         self.rows = self.flagged = 0
         self.evidence = Evidence(model) if for_report else None
         self._cause_rows: Counter[str] = Counter()
-        self._examples: dict[str, tuple[float, str]] = {}
-        self._groups: dict[str, dict[str | None, list[int]]] = {}
+        self._examples = {LABELLED: (np.inf, "scores as an ordinary row")}
+        self._groups: dict[str, dict[str | None, tuple[int, int]]] = {}
         self._identifiers: set[str] = set()
-        self._numeric = [index for index, kind in enumerate(model.columns.kinds) if kind == NUMBER]
-        self._sums = np.zeros((4, len(self._numeric)))
+        self._grouping = [index for index, kind in enumerate(model.columns.kinds) if kind in (CATEGORY, FLAG)]
 
     def add(self, table: Table, scores: np.ndarray, left_out: Table | None = None, worded: bool = False) -> list[str]:
         """Count the next rows. If `worded`, give the reason of each flagged one.
 
         `left_out` holds the same rows' columns that the model does not see, such as a class or an ID.
         """
-        table = as_table(table)
-        flagged = scores > self.model.threshold
-        positions = np.flatnonzero(flagged)
-        outliers = take_rows(table, positions)
-        found = diagnose(self.model, outliers, worded)
-        self._add_causes(outliers, found.causes.tolist(), scores[positions])
-        start = 0
-        for rows in row_slices(table, len(self.model.columns.sources)):
-            self._add_columns(rows, flagged[start : start + row_count(rows)])
-            start += row_count(rows)
-        if left_out is not None:
-            self._add_left_out(left_out, flagged)
-        if self.evidence:
-            self.evidence.add(table, scores, left_out, first_row=self.rows)
-        self.rows += len(scores)
-        self.flagged += len(positions)
-        return found.reasons.tolist() if worded else []
+        width, start, texts = len(self.model.columns.sources), 0, []
+        for rows in row_slices(as_table(table), width):
+            end = start + rows.shape[0]
+            texts += self._add_block(rows, scores[start:end], None if left_out is None else left_out[start:end], worded)
+            start = end
+        return texts
+
+    def merge(self, later: "Tally") -> None:
+        """Take in the count of the rows that follow, made elsewhere. Its model is not needed."""
+        if self.evidence and later.evidence:
+            self.evidence.merge(later.evidence, self.rows)
+        self.rows += later.rows
+        self.flagged += later.flagged
+        self._cause_rows += later._cause_rows
+        for cause, example in later._examples.items():
+            self._examples[cause] = max(self._examples.get(cause, example), example, key=lambda each: each[0])
+        self._identifiers |= later._identifiers
+        for column, values in later._groups.items():
+            self._count(column, ((value, *counts) for value, counts in values.items()))
 
     def causes(self) -> list[Cause]:
         """The outliers grouped by reason, largest group first."""
@@ -93,16 +87,9 @@ class Tally:
         return [
             Group(column, value, rows, removed, column != self.label and SMALLEST_GROUP <= rows < 2 * removed)
             for column, values in self._groups.items()
-            if len(values) <= max(self.rows / 2, 2)  # else the column names rows, not groups
+            # With more values than this, the column names rows and not groups.
+            if 1 < len(values) <= max(self.rows / 2, 2) and column not in self._identifiers
             for value, (rows, removed) in sorted(values.items(), key=lambda item: (-item[1][0], item[0] or ""))
-        ]
-
-    def totals(self) -> list[Total]:
-        names = [self.model.columns.names[index] for index in self._numeric]
-        return [
-            Total(name, kept + removed, kept, removed, removed_size / size if size else 0.0)
-            for name, (kept, kept_size, removed, removed_size) in zip(names, self._sums.T.tolist(), strict=True)
-            if (size := kept_size + removed_size) < np.inf
         ]
 
     def warnings(self) -> list[str]:
@@ -118,6 +105,23 @@ class Tally:
             lines.append(f"The same holds for {count(more, 'smaller group')}.")
         return lines
 
+    def _add_block(self, table: Table, scores: np.ndarray, left_out: Table | None, worded: bool) -> list[str]:
+        flagged = scores > self.model.threshold
+        # A command raises a labelled row that the model would keep to the least score above the threshold.
+        labelled = (scores == np.nextafter(self.model.threshold, np.inf)) & bool(self.label)
+        outliers = take_rows(table, np.flatnonzero(flagged))
+        found = diagnose(self.model, outliers, worded)
+        found.causes[labelled[flagged]] = found.reasons[labelled[flagged]] = LABELLED
+        self._add_causes(outliers, found.causes.tolist(), scores[flagged])
+        self._add_columns(table, flagged)
+        if left_out is not None:
+            self._add_left_out(left_out, flagged)
+        if self.evidence:
+            self.evidence.add(table, scores, labelled, left_out, self.rows)
+        self.rows += len(scores)
+        self.flagged += len(found.causes)
+        return found.reasons.tolist() if worded else []
+
     def _add_causes(self, outliers: Table, causes: list[str], scores: np.ndarray) -> None:
         self._cause_rows.update(causes)
         strongest = {causes[row]: row for row in np.argsort(-scores, kind="stable")[::-1].tolist()}
@@ -130,17 +134,9 @@ class Tally:
             self._examples[causes[row]] = (scores[row], reason)
 
     def _add_columns(self, table: Table, flagged: np.ndarray) -> None:
-        columns = self.model.columns
-        values, names = read_measures(table, columns)
-        numeric = values if len(self._numeric) == len(values) else values[self._numeric]
-        with np.errstate(over="ignore", invalid="ignore"):
-            # Summed apart: one huge outlier would swallow the kept rows' digits.
-            self._sums[:2] += _finite_sums(numeric, (~flagged).astype(np.float64))
-            self._sums[2:] += _finite_sums(numeric[:, flagged], np.ones(np.count_nonzero(flagged)))
-        for index, kind in enumerate(columns.kinds):
-            if kind in (CATEGORY, FLAG):
-                positions = np.nan_to_num(values[index], nan=len(names[index])).astype(np.intp)
-                self._add_group(columns.names[index], positions, [*names[index], None], flagged)
+        columns, cells = self.model.columns, arrow_columns(table) if self._grouping else []
+        for index in self._grouping:
+            self._add_group(columns.names[index], *read_levels(cells[index], columns.kinds[index]), flagged)
 
     def _add_left_out(self, table: Table, flagged: np.ndarray) -> None:
         for name, column in zip(column_names(table) or (), arrow_columns(table), strict=True):
@@ -148,27 +144,15 @@ class Tally:
                 self._add_group(name, *codes(column), flagged)
                 if len(self._groups[name]) == MOST_VALUES:
                     self._identifiers.add(name)
-                    del self._groups[name]
 
-    def _add_group(self, column: str, positions: np.ndarray, names: list[Any], flagged: np.ndarray) -> None:
+    def _add_group(self, column: str, positions: np.ndarray, names: list[str | None], flagged: np.ndarray) -> None:
+        rows, removed = (np.bincount(part, minlength=len(names)).tolist() for part in (positions, positions[flagged]))
+        self._count(column, zip(names, rows, removed, strict=True))
+
+    def _count(self, column: str, counts: Iterable[tuple[str | None, int, int]]) -> None:
         groups = self._groups.setdefault(column, {})
-        rows = np.bincount(positions, minlength=len(names)).tolist()
-        removed = np.bincount(positions[flagged], minlength=len(names)).tolist()
-        for name, name_rows, name_removed in zip(names, rows, removed, strict=True):
-            if name_rows and (name in groups or len(groups) < MOST_VALUES):
-                counts = groups.setdefault(name, [0, 0])
-                counts[0] += name_rows
-                counts[1] += name_removed
-
-
-def _finite_sums(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each row of `values`, the weighted sum of its finite cells, and that of their sizes."""
-
-    def sums(cells: np.ndarray) -> np.ndarray:
-        return np.array([np.einsum("ij,j->i", part, weights) for part in (cells, np.abs(cells))])
-
-    found = sums(values)
-    if (gappy := ~np.isfinite(found[1])).any():
-        cells = values[gappy]
-        found[:, gappy] = sums(np.where(np.isfinite(cells), cells, 0.0))
-    return found
+        for name, rows, removed in counts:
+            value = name or None
+            if rows and (value in groups or len(groups) < MOST_VALUES):
+                rows_before, removed_before = groups.get(value, (0, 0))
+                groups[value] = (rows_before + rows, removed_before + removed)
