@@ -3,14 +3,16 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
-from commands import PLANTED, hiforest, records, trip_lines, write_trips
+from commands import PLANTED, hiforest, records, write_trips
 
 
 @pytest.fixture
 def trips(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = trip_lines()
-    lines[7], lines[8] = '8,007,-999,5.0,"a"\n', '9,012,20.5,-1,"b"\n'
+    # Sixteenths are the same numbers in either precision.
+    cells = np.rint(np.random.default_rng(0).normal([20, 5], [3, 1], (500, 2)) * 16) / 16
+    cells[PLANTED, 0], cells[7, 0], cells[8, 1] = 500, -999, -1
+    lines = [f"{row},{'ab'[row % 2]},{fare},{wait},\n" for row, (fare, wait) in enumerate(cells)]
     return write_trips(tmp_path / "trips.csv", lines)
 
 
@@ -38,7 +40,7 @@ def test_the_export_scores_like_the_command_also_where_a_number_means_missing(tr
     ],
 )
 def test_a_refusal_leaves_the_files_as_they_were(trips, capsys, source, output, message):
-    assert hiforest("fit", trips, "-o", "model", "--categorical", "zone") == 0
+    assert hiforest("fit", trips, "-o", "model") == 0
     before = {path: path.read_bytes() for path in trips.parent.iterdir()}
     assert hiforest("export", source, "-o", output) == 1
     assert message in capsys.readouterr().err

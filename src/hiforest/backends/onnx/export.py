@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,7 @@ def _onnx_model(model: Model, dtype: np.dtype, missing: Mapping[str, Sequence[fl
     cells = max(len(names), *(forest.tree_count * max(forest.centroids.shape[1], 4) for forest in forests))
 
     def scores(features: Any) -> list[Any]:
-        for place in range(max(map(len, missing.values()), default=0)):
-            codes = [[*missing.get(name, ())[place:], np.nan][0] for name in names]
+        for codes in zip_longest(*(missing.get(name, ()) for name in names), fillvalue=np.nan):
             features = np.where(features == np.array(codes, dtype), np.nan, features)
         return _scores(model, measure_features(model.scorer.ground, features, len(names)))
 

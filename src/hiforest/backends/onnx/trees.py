@@ -12,21 +12,28 @@ _BRANCH_LESS = 1
 
 
 def tree_sums(coordinates: Traced, forest: Forest) -> tuple[Any, Any, Any]:
+    """Arrays are trees x rows, so that each step runs over long stretches of memory."""
     graph = coordinates.graph
-    leaves = _leaves(coordinates, forest) if forest.depth else None
+    leaves = _leaves(coordinates, forest).T if forest.depth else None
 
     def of_leaves(values: np.ndarray) -> Any:
-        return graph.constant(values[None]) if leaves is None else graph.node("Gather", values.dtype, values, leaves)
+        if leaves is None:
+            return graph.constant(values[:, None])
+        if values.ndim == 2:
+            return graph.constant(values).node("Gather", leaves)
+        # onnxruntime's Gather is slow on single numbers.
+        picked = graph.constant(values).node("GatherElements", leaves.node("Reshape", np.int64([-1])))
+        return picked.node("Reshape", np.int64([forest.tree_count, -1]))
 
-    zeros = np.max(coordinates, axis=1) * 0
-    paths = np.sum(of_leaves(forest.paths), axis=1) + zeros
+    zeros = coordinates.node("Gather", np.int64(0), axis=1) * 0
+    paths = np.sum(of_leaves(forest.paths), axis=0) + zeros
     if not forest.centroids.shape[1]:
         return paths, zeros, zeros + np.inf
-    gaps = coordinates.node("Unsqueeze", np.int64([1])) - of_leaves(forest.centroids)
-    distances = np.sqrt(gaps.node("ReduceSumSquare", np.int64([2]), keepdims=0))
+    gaps = of_leaves(forest.centroids) - coordinates
+    distances = np.sqrt(np.sum(gaps * gaps, axis=2))
     if len(forest.factors):
         distances = distances * of_leaves(forest.factors)
-    return paths, np.sum(distances, axis=1), np.min(distances, axis=1)
+    return paths, np.sum(distances, axis=0), np.min(distances, axis=0)
 
 
 def _leaves(coordinates: Traced, forest: Forest) -> Any:
