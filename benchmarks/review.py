@@ -1,11 +1,17 @@
-"""Anomalies found in 50 reviews answered by the true labels: python -m benchmarks.review DATA"""
+"""Anomalies found in 50 reviews answered by the true labels: python -m benchmarks.review DATA
+
+Each ADBench set is cut to 5,000 rows, and each detector is fitted on them with its defaults and without labels. The
+fixed ranking shows its top 50 rows and learns nothing. Figures are means over three seeds.
+"""
+
+import warnings
 
 import numpy as np
-from hiforest.model.fitting import fit_model
-from hiforest.model.settings import Settings
 
 from benchmarks.adbench import load_set
 from benchmarks.harness import parse_arguments, print_table
+from hiforest.model.fitting import fit_model
+from hiforest.model.settings import Settings
 from hiforest.review import Review
 
 REVIEWS = 50
@@ -30,6 +36,7 @@ def pine_forest(rows: np.ndarray, anomalous: np.ndarray, seed: int) -> int:
     from coniferest.session import Session
     from coniferest.session.callback import TerminateAfter
 
+    warnings.filterwarnings("ignore", "population should be greater")  # sets of under 256 rows
     session = Session(
         np.ascontiguousarray(rows, float),
         np.arange(len(rows)),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from hiforest import HybridIsolationForest, Review
+from hiforest.review import MOST_CANDIDATES
 
 BACKUPS, ATTACKS = range(1000, 1030), range(1030, 1060)
 
@@ -42,6 +43,25 @@ def test_a_few_normal_answers_clear_the_way_to_the_attacks(forest, table):
     assert next(iter(review)).nearest_kind == "guessing"
 
 
+def test_a_wide_harmless_crowd_is_left_after_a_few_answers():
+    random = np.random.default_rng(0)
+    usual, crowd, attacks = (random.normal(size=(count, 6)) for count in (2000, 500, 40))
+    rows = np.vstack([usual, crowd * 3 + 20, attacks * 0.5 - 3])
+    review = Review(HybridIsolationForest(novelty=True, random_state=0).fit(usual), rows)
+    for question in islice(review, 30):
+        review.answer(question.row, "anomaly" if question.row >= 2500 else "normal")
+    assert len(review.rows("anomaly")) >= 20
+
+
+def test_a_long_table_is_searched_by_its_top_rows_and_takes_answers_on_any(forest, table):
+    usual = np.random.default_rng(1).normal(size=(3 * MOST_CANDIDATES, 3))
+    review = Review(forest, np.vstack([table, usual]))
+    for row in range(2000, 2010):
+        review.answer(row, "normal")
+    answer_truly(review, 30)
+    assert len(review.rows("anomaly")) >= 20
+
+
 def test_an_anomaly_raises_the_rows_like_it_in_a_copy_of_the_forest(forest, table):
     before = forest.anomaly_score(table)
     review = Review(forest, table)
@@ -59,7 +79,7 @@ def test_skip_and_undo_teach_nothing(forest, table):
     review.answer(second, "normal")
     review.undo()
     assert next(iter(review)).row == second != first
-    np.testing.assert_array_equal(review.scores, forest.anomaly_score(table))
+    np.testing.assert_array_equal(review.forest.anomaly_score(table), forest.anomaly_score(table))
 
 
 def test_a_resumed_review_goes_on_as_an_unbroken_one(forest, table, tmp_path):
@@ -70,7 +90,7 @@ def test_a_resumed_review_goes_on_as_an_unbroken_one(forest, table, tmp_path):
         answer_truly(resumed, 5)
         resumed.undo()
     assert resumed.answers == unbroken.answers
-    np.testing.assert_array_equal(resumed.scores, unbroken.scores)
+    assert next(iter(resumed)) == next(iter(unbroken))
 
 
 def test_answers_follow_a_table_that_grew_but_not_one_that_was_reordered(forest, table, tmp_path):

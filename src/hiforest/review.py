@@ -8,12 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
+from hiforest.answers import ANOMALY, NORMAL, UNDO, VERDICTS, Answer, append_answer, read_answers
 from hiforest.model.cells import codes
 from hiforest.model.columns import Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns
 from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
+from hiforest.model.suspicion import learn_rank_space, suspicion
+
+MOST_CANDIDATES, _FEWEST_CANDIDATES = 20_000, 5000
+_CANDIDATE_CELLS = 2**22
 
 
 class Question(NamedTuple):
@@ -30,7 +34,8 @@ class Review:
     `forest` is a fitted `HybridIsolationForest`, or its model, and is not changed. With `label_file`, each
     answer is saved as it is given, and the answers already there are taken up.
 
-    `answers` holds the answers by row, `model` has learnt from them, and `scores` are its scores.
+    `answers` holds the answers by row, and `model` has learnt from them. So that each step is quick, a long table's
+    questions come from at most 20,000 rows: those that score highest, and an even sample of the others.
     """
 
     def __init__(
@@ -44,13 +49,16 @@ class Review:
         self._forest, self._table, self._threads = forest, as_table(table), threads
         self._first_model: AnyModel = forest if isinstance(forest, AnyModel) else forest._model()
         self._first_model.columns.check_table(self._table)
+        if not row_count(self._table):
+            raise ValueError("The table has no rows to review.")
         self._path = None if label_file is None else Path(label_file)
         if self._path:
             for answer in read_answers(self._path):
                 self._check_same_row(answer)
                 self._note(answer)
             append_answer(self._path, None)
-        self._rank()
+        self._learn()
+        self._choose_candidates()
 
     @property
     def forest(self) -> Any:
@@ -63,14 +71,14 @@ class Review:
 
     def __iter__(self) -> Iterator[Question]:
         """Questions until every row has an answer. A row comes again until it is answered."""
-        while len(self.answers) < len(self.scores):
-            waiting = np.delete(np.arange(len(self.scores)), list(self.answers))
-            row = int(waiting[np.argmax(self.scores[waiting])])
-            cells, score = take_rows(self._table, [row]), self.scores[row : row + 1]
+        while (waiting := np.isin(self._candidates, list(self.answers), invert=True)).any():
+            scores = self.model.score(self._candidate_rows, self._threads)
+            place = int(np.argmax(np.where(waiting, self._suspicion(scores), -np.inf)))
+            cells = take_rows(self._candidate_rows, [place])
             yield Question(
-                row,
-                float(score[0]),
-                float(self.model.p_values(score)[0]),
+                int(self._candidates[place]),
+                float(scores[place]),
+                float(self.model.p_values(scores[[place]])[0]),
                 reasons(self.model, cells)[0],
                 self.model.nearest_kind(cells)[0],
             )
@@ -81,8 +89,8 @@ class Review:
             raise ValueError(f"An answer is one of {', '.join(VERDICTS)}, not {verdict!r}.")
         if kind is not None and (verdict != ANOMALY or not isinstance(kind, str)):
             raise ValueError("A kind is a string, and only an anomaly has one.")
-        if not 0 <= row < len(self.scores):
-            raise ValueError(f"Row {row} is outside the table's {len(self.scores):,} rows.")
+        if not 0 <= row < row_count(self._table):
+            raise ValueError(f"Row {row} is outside the table's {row_count(self._table):,} rows.")
         self._take(Answer(int(row), verdict, kind or None, self._cells(row)))
 
     def undo(self) -> None:
@@ -96,17 +104,17 @@ class Review:
     def _take(self, answer: Answer) -> None:
         if self._path:
             append_answer(self._path, answer)
-        replaces = answer.row in self.answers
         self._note(answer)
-        if replaces or answer.verdict != SKIP:
-            self._rank()
+        self._learn()
+        if answer.row not in self._candidates:
+            self._hold(np.union1d(self._candidates, [answer.row]))
 
     def _note(self, answer: Answer) -> None:
         self.answers.pop(answer.row, None)
         if answer.verdict != UNDO:
             self.answers[answer.row] = answer
 
-    def _rank(self) -> None:
+    def _learn(self) -> None:
         """Always from the first model, so that a resumed or corrected review ranks as an unbroken one."""
         model = self._first_model
         if normals := self.rows(NORMAL):
@@ -114,7 +122,24 @@ class Review:
         if anomalies := self.rows(ANOMALY):
             kinds = [self.answers[row].kind or ANOMALY for row in anomalies]
             model = model.with_anomalies(take_rows(self._table, anomalies), kinds)
-        self.model, self.scores = model, model.score(self._table, self._threads)
+        self.model = model
+
+    def _choose_candidates(self) -> None:
+        columns, rows = self.model.columns, row_count(self._table)
+        most = min(MOST_CANDIDATES, max(_FEWEST_CANDIDATES, _CANDIDATE_CELLS // len(columns.sources)))
+        ranking = np.argsort(-self._first_model.score(self._table, self._threads), kind="stable")
+        spread = ranking[:: 1 if rows <= most else -(-2 * rows // most)]
+        self._space = learn_rank_space(columns, take_rows(self._table, np.sort(spread)))
+        self._hold(np.unique(np.concatenate([ranking[: most // 2], spread, np.array(list(self.answers), int)])))
+
+    def _hold(self, candidates: np.ndarray) -> None:
+        self._candidates, self._candidate_rows = candidates, take_rows(self._table, candidates)
+        self._points = self._space.place(self._candidate_rows)
+
+    def _suspicion(self, scores: np.ndarray) -> np.ndarray:
+        """A skip counts as a normal answer here, since who cannot judge a row cannot judge its like."""
+        anomalous = np.array([answer.verdict == ANOMALY for answer in self.answers.values()], bool)
+        return suspicion(self._points, scores, np.searchsorted(self._candidates, list(self.answers)), anomalous)
 
     def _cells(self, row: int) -> dict[str, str | None]:
         coded = map(codes, arrow_columns(take_rows(self._table, [row])))

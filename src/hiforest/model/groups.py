@@ -161,12 +161,13 @@ def fit_grouped(
 
 
 def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
-    """A model's scores by their rank among its ordinary rows, keeping their order and their verdicts.
-
-    Ranks among all training rows would hide the attacks in a service that is under attack.
-    """
+    """A model's scores by their rank among its ordinary rows, keeping their order."""
     ordinary, threshold = model.calibration, model.threshold
-    if not model.settings.novelty:
+    if model.settings.novelty:
+        # A group whose normal rows have a long tail must not fill the list of alerts.
+        threshold = max(threshold, ordinary[int(_QUANTILES[-1] * len(ordinary))])
+    else:
+        # Ranks among all training rows would hide the attacks in a service that is under attack.
         ordinary = ordinary[: max(1, np.searchsorted(ordinary, threshold, side="right"))]
     marks = np.minimum(ordinary[(_QUANTILES * len(ordinary)).astype(int)], threshold)
     unit = threshold - marks[len(marks) // 4] or 1.0
