@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hiforest import HybridIsolationForest, Review
-from hiforest.review import MOST_CANDIDATES
+from hiforest.model.search import MOST_CANDIDATES
 
 BACKUPS, ATTACKS = range(1000, 1030), range(1030, 1060)
 
@@ -51,6 +51,15 @@ def test_a_wide_harmless_crowd_is_left_after_a_few_answers():
     for question in islice(review, 30):
         review.answer(question.row, "anomaly" if question.row >= 2500 else "normal")
     assert len(review.rows("anomaly")) >= 20
+
+
+def test_gross_outliers_are_all_found_though_no_two_are_alike():
+    rows = np.random.default_rng(0).normal(size=(2000, 10))
+    rows[range(20), np.arange(20) // 2] = [100, -100] * 10
+    review = Review(HybridIsolationForest(random_state=0).fit(rows), rows)
+    for question in islice(review, 20):
+        review.answer(question.row, "anomaly" if question.row < 20 else "normal")
+    assert len(review.rows("anomaly")) == 20
 
 
 def test_a_long_table_is_searched_by_its_top_rows_and_takes_answers_on_any(forest, table):

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.answers import ANOMALY, NORMAL, UNDO, VERDICTS, Answer, append_answer, read_answers
+from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
 from hiforest.model.cells import codes
 from hiforest.model.columns import Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns
 from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
-from hiforest.model.suspicion import learn_rank_space, suspicion
+from hiforest.model.search import Search
 
-MOST_CANDIDATES, _FEWEST_CANDIDATES = 20_000, 5000
-_CANDIDATE_CELLS = 2**22
+_CHANCES = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0}
 
 
 class Question(NamedTuple):
@@ -34,8 +33,7 @@ class Review:
     `forest` is a fitted `HybridIsolationForest`, or its model, and is not changed. With `label_file`, each
     answer is saved as it is given, and the answers already there are taken up.
 
-    `answers` holds the answers by row, and `model` has learnt from them. So that each step is quick, a long table's
-    questions come from at most 20,000 rows: those that score highest, and an even sample of the others.
+    `answers` holds the answers by row, and `model` has learnt from them.
     """
 
     def __init__(
@@ -46,7 +44,7 @@ class Review:
         threads: int | None = None,
     ) -> None:
         self.answers: dict[int, Answer] = {}
-        self._forest, self._table, self._threads = forest, as_table(table), threads
+        self._forest, self._table = forest, as_table(table)
         self._first_model: AnyModel = forest if isinstance(forest, AnyModel) else forest._model()
         self._first_model.columns.check_table(self._table)
         if not row_count(self._table):
@@ -58,7 +56,7 @@ class Review:
                 self._note(answer)
             append_answer(self._path, None)
         self._learn()
-        self._choose_candidates()
+        self._search = Search(self.model.columns, self._table, self._first_model.score(self._table, threads))
 
     @property
     def forest(self) -> Any:
@@ -71,14 +69,13 @@ class Review:
 
     def __iter__(self) -> Iterator[Question]:
         """Questions until every row has an answer. A row comes again until it is answered."""
-        while (waiting := np.isin(self._candidates, list(self.answers), invert=True)).any():
-            scores = self.model.score(self._candidate_rows, self._threads)
-            place = int(np.argmax(np.where(waiting, self._suspicion(scores), -np.inf)))
-            cells = take_rows(self._candidate_rows, [place])
+        while (row := self._next_row()) is not None:
+            cells = take_rows(self._table, [row])
+            score = self.model.score(cells)
             yield Question(
-                int(self._candidates[place]),
-                float(scores[place]),
-                float(self.model.p_values(scores[[place]])[0]),
+                row,
+                float(score[0]),
+                float(self.model.p_values(score)[0]),
                 reasons(self.model, cells)[0],
                 self.model.nearest_kind(cells)[0],
             )
@@ -101,13 +98,14 @@ class Review:
     def rows(self, verdict: str) -> list[int]:
         return [row for row, answer in self.answers.items() if answer.verdict == verdict]
 
+    def _next_row(self) -> int | None:
+        return self._search.next_row({row: _CHANCES[answer.verdict] for row, answer in self.answers.items()})
+
     def _take(self, answer: Answer) -> None:
         if self._path:
             append_answer(self._path, answer)
         self._note(answer)
         self._learn()
-        if answer.row not in self._candidates:
-            self._hold(np.union1d(self._candidates, [answer.row]))
 
     def _note(self, answer: Answer) -> None:
         self.answers.pop(answer.row, None)
@@ -115,7 +113,7 @@ class Review:
             self.answers[answer.row] = answer
 
     def _learn(self) -> None:
-        """Always from the first model, so that a resumed or corrected review ranks as an unbroken one."""
+        """Always from the first model, so that a resumed or corrected review learns as an unbroken one."""
         model = self._first_model
         if normals := self.rows(NORMAL):
             model = model.with_normals(take_rows(self._table, normals))
@@ -123,23 +121,6 @@ class Review:
             kinds = [self.answers[row].kind or ANOMALY for row in anomalies]
             model = model.with_anomalies(take_rows(self._table, anomalies), kinds)
         self.model = model
-
-    def _choose_candidates(self) -> None:
-        columns, rows = self.model.columns, row_count(self._table)
-        most = min(MOST_CANDIDATES, max(_FEWEST_CANDIDATES, _CANDIDATE_CELLS // len(columns.sources)))
-        ranking = np.argsort(-self._first_model.score(self._table, self._threads), kind="stable")
-        spread = ranking[:: 1 if rows <= most else -(-2 * rows // most)]
-        self._space = learn_rank_space(columns, take_rows(self._table, np.sort(spread)))
-        self._hold(np.unique(np.concatenate([ranking[: most // 2], spread, np.array(list(self.answers), int)])))
-
-    def _hold(self, candidates: np.ndarray) -> None:
-        self._candidates, self._candidate_rows = candidates, take_rows(self._table, candidates)
-        self._points = self._space.place(self._candidate_rows)
-
-    def _suspicion(self, scores: np.ndarray) -> np.ndarray:
-        """A skip counts as a normal answer here, since who cannot judge a row cannot judge its like."""
-        anomalous = np.array([answer.verdict == ANOMALY for answer in self.answers.values()], bool)
-        return suspicion(self._points, scores, np.searchsorted(self._candidates, list(self.answers)), anomalous)
 
     def _cells(self, row: int) -> dict[str, str | None]:
         coded = map(codes, arrow_columns(take_rows(self._table, [row])))

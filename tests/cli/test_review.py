@@ -1,6 +1,7 @@
 import io
 import re
 import subprocess
+from itertools import islice
 
 import pytest
 from commands import HIFOREST, hiforest, records, write_trips
@@ -59,6 +60,7 @@ def test_an_answer_outlives_a_killed_process(trips):
     with subprocess.Popen([*HIFOREST, "review", trips], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(b"a\n")
         process.stdin.flush()
-        assert any(line.startswith(b"Row 251") for line in process.stderr)
+        questions = (line for line in process.stderr if line.startswith(b"Row "))
+        assert len(list(islice(questions, 2))) == 2
         process.kill()
     assert saved(trips) == [(499, "anomaly", None)]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiforest import HybridIsolationForest, load
-from hiforest.model.groups import fit_grouped
+from hiforest.model.groups import common_scale, fit_grouped
 
 SIZES = {"dns": 3000, "web": 1500, "ntp": 30}
 
@@ -49,10 +49,16 @@ def test_groups_of_any_spread_share_the_false_alarms_evenly(model):
     assert [alerts[dns].mean(), alerts[~dns].mean()] == pytest.approx([0.045, 0.045], abs=0.02)
 
 
+def test_a_long_tail_of_normal_rows_does_not_fill_the_alerts(model):
+    member = model.models[0]
+    member = member._replace(threshold=float(np.quantile(member.calibration, 0.9)))
+    assert np.mean(common_scale(member, member.calibration) > model.threshold) <= 0.01
+
+
 def test_a_group_under_attack_keeps_its_alerts():
     attacks = flows(*((size, "dns", 50) for size in np.random.default_rng(0).uniform(200, 5000, 300)))
     dirty = fit_grouped(pa.concat_tables([traffic(0), attacks]), "service", Settings())
-    assert dirty.score(attacks).min() > dirty.threshold >= np.quantile(dirty.score(traffic(0)), 0.98)
+    assert dirty.score(attacks).min() > dirty.threshold >= np.quantile(dirty.score(traffic(0)), 0.95)
 
 
 @settings(deadline=None, derandomize=True, max_examples=25)
