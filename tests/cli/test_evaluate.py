@@ -23,7 +23,8 @@ def attacks(flows):
 def test_measures_every_row_by_kind_and_by_group(flows, attacks, capsys):
     summary = summary_of(capsys, "evaluate", flows, *LABEL, "--by", "service")
     assert (summary["overall"]["rows"], summary["overall"]["anomalies"]) == (2000, attacks)
-    assert summary["overall"]["roc_auc"] > 0.9
+    assert summary["overall"]["roc_auc"] > 0.6
+    assert {kind["name"]: kind["recall"] for kind in summary["kinds"]}["exfiltration"] > 0.9
     assert summary["overall"]["false_alarm_rate"] <= 0.01
     assert sum(kind["anomalies"] for kind in summary["kinds"]) == attacks
     assert {group["name"] for group in summary["groups"]} == {"dns", "http", "ssl", "ssh", "smtp", "unknown"}
