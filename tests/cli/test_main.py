@@ -30,7 +30,10 @@ def test_help_loads_no_library_of_weight():
         ("clean absent.csv -o out.csv", 1, "absent.csv: No such file"),
         ("clean in.csv -o absent/out.csv", 1, "out.csv: No such file"),
         ("clean in.csv -o in.csv", 1, "is also the input"),
-        ("clean in.csv -o out.csv --report in.csv", 1, "is also the input"),
+        ("clean in.csv -o out.csv --outliers in.csv", 1, "is also the input"),
+        ("clean in.csv -o out.csv --report why.pdf", 2, "name it why.html"),
+        ("clean in.csv -o out.csv --normal 007", 1, "--label"),
+        ("clean in.csv -o out.csv --numeric zone --categorical zone", 1, "both name zone"),
         ("clean in.csv -o out.csv --contamination 5", 1, "--contamination takes a share from 0 to 0.5"),
         ("clean in.csv -o out.csv --ignore fair", 1, "did you mean 'fare'"),
         ("clean in.csv -o out.csv --label note", 1, "--normal"),
@@ -85,6 +88,31 @@ def test_a_signal_leaves_no_half_written_file(tmp_path, name):
 
 
 @posix_only
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_rows_on_a_terminal_cannot_act_on_it(tmp_path, suffix):
+    source, (screen, terminal) = tmp_path / f"in.{suffix}", os.openpty()
+    row = '{{"x": {}, "note": "a\x9b2J"}}\n' if suffix == "jsonl" else "{},a\x1b[2J\n"
+    source.write_text("".join(row.format(x) for x in (1.5, 2, 4)), encoding="utf-8")
+    assert hiforest("score", source, "-o", os.ttyname(terminal)) == 0
+    shown = b""
+    while shown.count(b"2J") < 3:
+        shown += os.read(screen, 1000)
+    os.close(screen), os.close(terminal)
+    assert shown.decode().replace("\r\n", "").isprintable()
+
+
+@posix_only
+def test_a_closed_pipe_ends_the_command_quietly_and_writes_no_file(tmp_path):
+    command = [*HIFOREST, "score", write_trips(tmp_path / "in.csv"), "--outliers", tmp_path / "odd.csv"]
+    assert hiforest("score", command[4], "-o", os.devnull) == 0
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+@posix_only
 def test_a_write_that_fails_half_way_keeps_the_old_file(tmp_path):
     import resource
 
@@ -97,6 +125,6 @@ def test_a_write_that_fails_half_way_keeps_the_old_file(tmp_path):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)),
     )
-    assert (done.returncode, done.stderr) == (1, "Error: File too large\n")
+    assert (done.returncode, done.stderr) == (1, f"Error: {out}: File too large\n")
     assert out.read_bytes() == before
     assert set(tmp_path.iterdir()) == {source, out}

@@ -7,6 +7,7 @@ import pytest
 from commands import HEADER, HIFOREST, PLANTED, hiforest, records, summary_of, trip_lines, write_trips
 
 from hiforest import HybridIsolationForest, load
+from hiforest.tables import streams
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,16 @@ def test_alerts_have_a_reason_and_a_kind(tmp_path, capsys, model):
     alerts = {int(row["id"]) - 1: row for row in records(out)}
     assert len(alerts) == summary["outliers"] < 10
     assert [(alerts[row]["reason"][:4], alerts[row]["nearest_kind"]) for row in PLANTED] == [("fare", "overcharge")] * 3
+
+
+def test_the_top_alerts_are_the_highest_of_the_whole_file(tmp_path, monkeypatch, model):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 3000)
+    command = ["score", write_trips(tmp_path / "in.csv"), "--model", model, "--false-alarm-rate", "10%", "-o"]
+    assert hiforest(*command, tmp_path / "all.csv", "--alerts") == 0
+    assert hiforest(*command, tmp_path / "top.csv", "--top", 7) == 0
+    ranked = sorted(records(tmp_path / "all.csv"), key=lambda row: -float(row["anomaly_score"]))
+    assert records(tmp_path / "top.csv") == ranked[:7]
+    assert len(ranked) > 7
 
 
 def test_no_rows_give_a_header(tmp_path, model):

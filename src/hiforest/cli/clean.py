@@ -36,8 +36,8 @@ def clean(
     \b
     Examples:
       hiforest clean trips.csv -o clean.csv
-      hiforest clean trips.csv -o clean.csv --outliers removed.csv --report report.html
-      hiforest clean survey.xlsx -o clean.xlsx --ignore notes --categorical region --missing -999
+      hiforest clean trips.csv -o clean.csv --outliers odd.csv --report why.html
+      hiforest clean survey.xlsx -o clean.xlsx --categorical region --missing -999
     """
     from hiforest.cli.job import Job, open_job
     from hiforest.cli.summary import check_json, say_written, summarise, write_report
@@ -50,7 +50,7 @@ def clean(
         raise ValueError("name a file for the kept rows, as in -o clean.csv")
 
     def write_kept(job: Job, outputs: Outputs, output: Path, outliers: Path | None) -> Tally:
-        kept = outputs.table(output, job.table)
+        kept = outputs.table(output, job.table, threaded=job.threads > 1)
         removed = outputs.table(outliers, job.table) if outliers else None
         tally = Tally(job.model, for_report=report is not None, label=job.label)
         for batch, scores in job.scored():

@@ -102,6 +102,10 @@ def open_job(
         from hiforest.cli.scheduled import on_cluster
 
         job_type, opened = on_cluster(scheduler)
+    elif device == "cuda":
+        from hiforest.backends.gpu.device import current_device
+
+        current_device()  # without a GPU, fail before the file is read
     if model_file is None:
         with opened(source, reading) as table:
             yield job_type(table, reading, fitting, device)

@@ -41,6 +41,7 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     # Imports make many objects and no garbage, and nothing need be collected on the way out.
     gc.set_threshold(200_000)
+    bytes(30 << 20)  # once it has freed this much at once, glibc reuses blocks' memory and does not map it anew
     status = run(arguments)
     gc.freeze()
     sys.exit(status)

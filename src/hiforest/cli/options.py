@@ -39,6 +39,10 @@ class FitOptions:
     def settings(self) -> "Settings":
         from hiforest.model.settings import Settings
 
+        if self.normal and not self.label:
+            raise ValueError("--normal names values of the --label column; say which column that is")
+        if not self.jobs:
+            raise ValueError("--jobs cannot be 0: give 1 for one thread, or -1 for one for each core")
         settings = Settings(
             scoring=self.scoring,
             n_estimators=self.trees,
@@ -67,24 +71,32 @@ def _false_alarm_rate(text: object) -> float:
         raise BadParameter(str(error)) from None
 
 
+def _page(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".html", ".htm", ""):
+        raise BadParameter(f"the report is a web page, so name it {path.stem}.html")
+    return path
+
+
 _GROUP_OPTIONS = {
-    "ignore": Option(metavar="COLUMNS", help="Leave these out of the model; they stay in the output."),
+    "ignore": Option(metavar="COLUMNS", help="Leave these (a,b) out of the model; they stay in the output."),
     "categorical": Option(metavar="COLUMNS", help="Read these as categories, such as integer codes."),
     "numeric": Option(metavar="COLUMNS", help="Read these as numbers, though they look like IDs or codes."),
     "missing": Option(metavar="[COLUMN=]VALUE", help="A value that means missing, such as -999. Can be repeated."),
     "encoding": Option(metavar="NAME", help="The encoding of a text file, such as cp1252."),
     "separator": Option(metavar="CHARACTER", help="What divides cells: a character, 'tab' or 'space'."),
     "header_row": Option(metavar="N", min=0, help="The line or row with the names, from 1; 0 if there is none."),
-    "sheet": Option(metavar="NAME", help="The sheet of a workbook, if not the first."),
+    "sheet": Option(metavar="NAME", help="Which sheet of a workbook to read."),
     "decimal": Option(help="The decimal mark, where a number such as 1.234 reads both ways."),
     "date_order": Option(help="Where a date such as 01/02/2024 reads both ways."),
     "label": Option(metavar="COLUMN", help="Marks known anomalies, with 1, yes or their kind. Never a feature."),
     "normal": Option(metavar="VALUES", help="The labels of normal rows, if not empty, 0, no, normal or benign."),
     "by": Option(metavar="COLUMN", help="Fit one model for each value of this column."),
-    "contamination": Option(metavar="SHARE", help="The share of rows to flag, such as 0.01 or 1%."),
+    "contamination": Option(
+        metavar="SHARE", help="The share of rows to flag, such as 0.01 or 1%; auto follows the data."
+    ),
     "novelty": Option("--novelty", help="The rows (other than those labelled) are known to be normal."),
     "scoring": Option(help="Our score, the paper's, or a plain isolation forest's."),
-    "trees": Option(metavar="N", min=1, help="The number of trees."),
+    "trees": Option(metavar="N", min=1, max=100_000, help="The number of trees."),
     "seed": Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result."),
     "jobs": Option(metavar="N", help="The number of threads; -1 is one for each core."),
 }
@@ -100,7 +112,9 @@ Output = Annotated[
     Path, Option("--output", "-o", metavar="FILE", help="In the format of its suffix; - is standard output.")
 ]
 Outliers = Annotated[Path | None, Option("--outliers", metavar="FILE", help="Also write the outliers here.")]
-Report = Annotated[Path | None, Option("--report", metavar="FILE.html", help="Also write a page that shows why.")]
+Report = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", callback=_page, help="Also write a page that shows why.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, on standard output.")]
 Device = Annotated[Literal["cpu", "cuda"], Option("--device", help="Where to score.")]
 Scheduler = Annotated[

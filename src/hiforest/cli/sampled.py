@@ -1,6 +1,5 @@
 """A table that has been read through once: its size, a sample, its known anomalies and how to read it."""
 
-import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -112,27 +111,17 @@ class SampledTable:
     def each(self, work: Callable[[Batch], Result], what: str, bar: bool = True) -> Iterator[tuple[Batch, Result]]:
         """Every batch in order, with the result of `work`, which runs on several batches at once."""
         self.unread.clear()
-        if self.table.live:
-            yield from (self._counted(batch, work(batch)) for batch in self.batches())
-            return
-        threads = min(self.threads, _MOST_THREADS)
-        running: deque[tuple[Batch, Future[Result]]] = deque()
-        with ThreadPoolExecutor(threads) as pool, progress(what, self.row_count, bar) as advance:
-            batches = self.batches()
-            while True:
-                for batch in itertools.islice(batches, threads + 1 - len(running)):
-                    running.append((batch, pool.submit(work, batch)))
-                if not running:
-                    return
-                batch, result = running.popleft()
-                yield self._counted(batch, result.result())
+        threads = 1 if self.table.live else min(self.threads, _MOST_THREADS)
+        with progress(what, self.row_count, bar and not self.table.live) as advance:
+            for batch, result in _side_by_side(work, self.batches(), threads):
+                self._count_unread(batch)
+                yield batch, result
                 advance(len(batch))
 
-    def _counted(self, batch: Batch, result: Result) -> tuple[Batch, Result]:
+    def _count_unread(self, batch: Batch) -> None:
         for column, cells in batch.unread.items():
             self.unread[column] += len(cells)
             self.unread_examples.setdefault(column, cells[0].as_py())
-        return batch, result
 
     def fit(self, rows: Batch | None = None) -> Any:
         """A `Model`, or with --by a `GroupedModel`, of the sample or of `rows`, with their labels."""
@@ -152,12 +141,27 @@ class SampledTable:
             labels = {"anomalies": anomalies.values, "kinds": kinds.tolist()}
         values = unlabelled.values
         if not self.unread:
-            self._counted(unlabelled, None)
+            self._count_unread(unlabelled)
         if not self.by:
             return fit_model(values, self.fitting.settings(), threads=self.threads, **labels)
         from hiforest.model.groups import fit_grouped
 
         return fit_grouped(values, self.by, self.fitting.settings(), threads=self.threads, **labels)
+
+
+def _side_by_side(
+    work: Callable[[Batch], Result], batches: Iterable[Batch], threads: int
+) -> Iterator[tuple[Batch, Result]]:
+    if threads == 1:
+        yield from ((batch, work(batch)) for batch in batches)
+        return
+    running: deque[Future[tuple[Batch, Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in batches:
+            running.append(pool.submit(lambda batch: (batch, work(batch)), batch))
+            if len(running) > threads + 1:
+                yield running.popleft().result()
+        yield from (result.result() for result in running)
 
 
 @contextmanager

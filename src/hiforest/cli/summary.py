@@ -47,7 +47,7 @@ def say_reading(job: SampledTable, source: Path, rows: int) -> None:
         text = f"{description}: {listed(names, _NAMES_SHOWN if description == 'number' else 10 * _NAMES_SHOWN)}"
         say_wrapped(text)
     for note in job.table.notes:
-        say(f"  {note}")
+        say_wrapped(note)
     for warning in _unread_warnings(job):
         warn(warning)
 
@@ -83,9 +83,7 @@ def summarise(
     wanted = "" if asked is None else f"; --contamination asked for {percent(asked)}"
     say(f"{verb} {count(tally.flagged, 'outlier')} ({percent(share)} of the rows{wanted}).")
     if causes := tally.causes():
-        rows = [
-            (cause.rows, shortened(cause.name, 48), shortened(cause.example, 90)) for cause in causes[:_CAUSES_SHOWN]
-        ]
+        rows = [(cause.rows, cause.name, cause.example) for cause in causes[:_CAUSES_SHOWN]]
         if rest := causes[_CAUSES_SHOWN:]:
             rows.append((sum(cause.rows for cause in rest), count(len(rest), "other reason"), ""))
         show_table(["rows", "reason", "example"], rows)

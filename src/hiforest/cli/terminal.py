@@ -13,9 +13,8 @@ from typing import Any
 
 from hiforest.wording import printable
 
-__all__ = ["printable", "progress", "say", "say_wrapped", "show_json", "show_table", "warn"]
-
 _QUICK_SECONDS = 0.5
+_NARROWEST_COLUMN = 40  # with less room, the last column goes below the others
 _FIGURE = re.compile(r"(?:under |over )?[-+\d.,%e]*|nan|inf")
 
 
@@ -25,11 +24,18 @@ def say(text: str = "") -> None:
 
 def say_wrapped(text: str) -> None:
     """An indented paragraph that fits the terminal."""
-    width = max(shutil.get_terminal_size().columns, 60)
+    _wrap(printable(text), "  ", "    ")
+
+
+def _wrap(text: str, first_indent: str, indent: str) -> None:
     for line in textwrap.wrap(
-        printable(text), width, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+        text, _width(), initial_indent=first_indent, subsequent_indent=indent, break_on_hyphens=False
     ):
         say(line)
+
+
+def _width() -> int:
+    return max(shutil.get_terminal_size((120, 24)).columns, 60)
 
 
 def warn(text: str) -> None:
@@ -37,16 +43,22 @@ def warn(text: str) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Aligned columns, with numbers to the right."""
+    """Aligned columns, with numbers to the right. A last column of words wraps to fit the terminal."""
     lines = [[printable(f"{cell:,}" if type(cell) is int else str(cell)) for cell in row] for row in rows]
     numeric = [all(_FIGURE.fullmatch(line[column]) for line in lines) for column in range(len(headings))]
     lines.insert(0, [printable(heading) for heading in headings])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
-        say(
-            "  " + "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells).rstrip()
-        )
+        *before, last = (cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells)
+        start = "  ".join(["", *before, ""])
+        if numeric[-1] or not line[-1] or len(start) + widths[-1] <= _width():
+            say((start + last).rstrip())
+        elif len(start) + _NARROWEST_COLUMN <= _width():
+            _wrap(line[-1], start, " " * len(start))
+        else:
+            say(start.rstrip())
+            _wrap(line[-1], *[" " * (min(widths[0], 8) + 6)] * 2)
 
 
 def show_json(summary: Any) -> None:

@@ -1,6 +1,7 @@
 """A command's output files, which appear together or not at all."""
 
 import gzip
+import io
 import os
 import signal
 import stat
@@ -8,10 +9,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 import pyarrow as pa
 
@@ -65,11 +67,17 @@ class Outputs:
         return self._claim(path)
 
     def table(
-        self, path: Path, source: TableFile | pa.Schema, added: Mapping[str, pa.DataType] | None = None
+        self,
+        path: Path,
+        source: TableFile | pa.Schema,
+        added: Mapping[str, pa.DataType] | None = None,
+        threaded: bool = False,
     ) -> TableWriter:
         """A writer in the format that the suffix names; standard output and other suffixes get text."""
         target = self._claim(path)
-        file = sys.stdout.buffer if path == STANDARD_STREAM else self._open.enter_context(target.open("wb"))
+        file: IO[bytes] = sys.stdout.buffer
+        if path != STANDARD_STREAM:
+            file = self._open.enter_context(io.BufferedWriter(_OutputFile(target, path)))
         suffix = path.suffix.lower()
         if suffix == ".gz":
             file = cast(IO[bytes], self._open.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)))
@@ -77,8 +85,11 @@ class Outputs:
         if suffix in _NOT_WRITTEN or (suffix in (".parquet", ".xlsx", ".npy") and path.suffix.lower() == ".gz"):
             raise ValueError(f"cannot write {path}: use .csv, .tsv or .jsonl (also .gz), .parquet, .xlsx or .npy")
         source = ComputedTable(source) if isinstance(source, pa.Schema) else source
-        self._writers.append(self._writer(file, suffix, source, added or {}))
-        return self._writers[-1]
+        writer = self._writer(file, suffix, source, added or {})
+        if threaded and path != STANDARD_STREAM and target.is_file():  # Ctrl-C could not stop a write to a full pipe
+            writer.thread = self._open.enter_context(ThreadPoolExecutor(1))
+        self._writers.append(writer)
+        return writer
 
     def _claim(self, path: Path) -> Path:
         if path not in self._unused:
@@ -120,6 +131,7 @@ class Outputs:
         with ExitStack() as committing, self._replacements:
             with self._open:
                 for writer in self._writers:
+                    writer.wait()
                     writer.finish()
             # A full disk can show as late as this, so every file is on disk before any takes its place.
             for temporary in self._temporaries.values():
@@ -130,6 +142,25 @@ class Outputs:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
                     committing.callback(signal.signal, number, signal.signal(number, signal.SIG_IGN))
+
+
+class _OutputFile(io.FileIO):
+    """Its errors bear the name that the user gave, and its bytes set out for the disk as they come."""
+
+    def __init__(self, temporary: Path, shown: Path) -> None:
+        super().__init__(temporary, "wb")
+        self._shown = shown
+        self._sends_early = hasattr(os, "posix_fadvise") and temporary.is_file()
+
+    def write(self, data: Any) -> int:
+        try:
+            size = super().write(data)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._shown)) from None
+        if self._sends_early and size > 1 << 20:
+            # Or else the sync at the end would wait for all of them.
+            os.posix_fadvise(self.fileno(), self.tell() - size, size, os.POSIX_FADV_DONTNEED)
+        return size
 
 
 def _is_same(output: Path, source: Path) -> bool:

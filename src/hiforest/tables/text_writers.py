@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import IO
 
@@ -16,17 +17,33 @@ from hiforest.tables.layout import split_cells
 from hiforest.tables.records import joined_bytes
 from hiforest.tables.table_file import TableFile
 from hiforest.tables.writer import TableWriter
+from hiforest.wording import printable
 
 
-class DelimitedWriter(TableWriter):
-    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], separator: str) -> None:
+class TextWriter(TableWriter):
+    _encoder: codecs.IncrementalEncoder | None = None
+
+    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType]) -> None:
         super().__init__(source, added)
         self._file = file
+
+    def _put(self, data: bytes | pa.Buffer) -> None:
+        if self._file.isatty():  # where control characters in a cell would act
+            text = str(data, "utf-8").replace("\r\n", "\n")
+            data = re.sub(r"[^\t\n]+", lambda part: printable(part[0]), text).encode()
+        elif self._encoder:
+            data = self._encoder.encode(str(data, "utf-8"))
+        self._file.write(data)
+        self._file.flush()
+
+
+class DelimitedWriter(TextWriter):
+    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType], separator: str) -> None:
+        super().__init__(file, source, added)
         self._separator = separator
         text = source if isinstance(source, DelimitedFile) else None
         self._copying = text is not None and text.separator == separator
         self._newline = text.newline if text else "\n"
-        self._encoder = None
         if text and codecs.lookup(text.encoding).name == "utf-8-sig":
             file.write(codecs.BOM_UTF8)
         elif text and codecs.lookup(text.encoding).name != "utf-8":
@@ -66,16 +83,8 @@ class DelimitedWriter(TableWriter):
             lines = pc.if_else(pc.equal(lines, ""), "NA", lines)  # an empty line would be no row
         self._put(joined_bytes(pc.binary_join_element_wise(lines, self._newline, "")))
 
-    def _put(self, data: bytes | pa.Buffer) -> None:
-        self._file.write(self._encoder.encode(str(data, "utf-8")) if self._encoder else data)
-        self._file.flush()
 
-
-class JsonLinesWriter(TableWriter):
-    def __init__(self, file: IO[bytes], source: TableFile, added: Mapping[str, pa.DataType]) -> None:
-        super().__init__(source, added)
-        self._file = file
-
+class JsonLinesWriter(TextWriter):
     def _write(self, rows: Batch, added: list[pa.Array]) -> None:
         ours = _members(self.added_names, added, untyped=False)
         if not isinstance(self.source, JsonLinesFile):
@@ -89,8 +98,7 @@ class JsonLinesWriter(TableWriter):
             lines = pc.binary_join_element_wise(opened, first_key, *ours[1:], "}\n", "")
         else:
             lines = rows.raw["text"]
-        self._file.write(joined_bytes(lines))
-        self._file.flush()
+        self._put(joined_bytes(lines))
 
 
 def _members(names: Sequence[str], columns: Sequence[pa.Array], untyped: bool) -> list[str | pa.Array]:

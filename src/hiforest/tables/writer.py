@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from concurrent.futures import Executor, Future
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from hiforest.tables.table_file import TableFile
 class TableWriter(ABC):
     """Writes rows of `source`, with the `added` columns after its own."""
 
+    thread: Executor | None = None  # with one, rows are written while the caller prepares the next
+    _writing: Future[None] | None = None
+
     def __init__(self, source: TableFile, added: Mapping[str, pa.DataType]) -> None:
         self.source = source
         self._added = dict(added)
@@ -24,10 +28,20 @@ class TableWriter(ABC):
 
     def write(self, rows: Batch | pa.Table, added: Mapping[str, Any] | None = None) -> None:
         """`added` has an array or a list for each added column."""
-        if len(rows):
-            if isinstance(rows, pa.Table):
-                rows = Batch(self.source, rows, np.arange(len(rows)))
-            self._write(rows, [pa.array((added or {})[name], kind) for name, kind in self._added.items()])
+        if not len(rows):
+            return
+        if isinstance(rows, pa.Table):
+            rows = Batch(self.source, rows, np.arange(len(rows)))
+        columns = [pa.array((added or {})[name], kind) for name, kind in self._added.items()]
+        self.wait()
+        if self.thread:
+            self._writing = self.thread.submit(self._write, rows, columns)
+        else:
+            self._write(rows, columns)
+
+    def wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
     @abstractmethod
     def _write(self, rows: Batch, added: list[pa.Array]) -> None: ...

@@ -1,0 +1,68 @@
+"""The pass of `hiforest score`: rows with their verdicts, or only the alerts."""
+
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hiforest.cli.job import Job
+from hiforest.report.tally import Tally
+from hiforest.tables.batch import Batch, join_batches
+from hiforest.tables.opening import STANDARD_STREAM
+from hiforest.tables.outputs import Outputs
+
+_ADDED = {"anomaly_score": pa.float64(), "is_outlier": pa.bool_(), "p_value": pa.float64(), "reason": pa.string()}
+
+
+class _Verdicts(NamedTuple):
+    rows: Batch
+    columns: dict[str, np.ndarray]
+
+    def take(self, rows: np.ndarray) -> "_Verdicts":
+        return _Verdicts(self.rows.take(rows), {name: column[rows] for name, column in self.columns.items()})
+
+
+def write_verdicts(
+    job: Job, outputs: Outputs, output: Path, outliers: Path | None, alerts: bool, top: int | None, for_report: bool
+) -> Tally:
+    added = _ADDED | ({"nearest_kind": pa.string()} if alerts else {})
+    main = outputs.table(output, job.table, added, threaded=job.threads > 1)
+    only_outliers = outliers and outputs.table(outliers, job.table, added)
+    tally = Tally(job.model, for_report, job.label)
+    highest: list[_Verdicts] = []
+    for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
+        flagged = scores > job.model.threshold
+        reasons = np.full(len(batch), None)
+        reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
+        every = _Verdicts(batch, dict(zip(_ADDED, (scores, flagged, job.model.p_values(scores), reasons), strict=True)))
+        odd = every.take(flagged)
+        if alerts:
+            odd.columns["nearest_kind"] = job.model.nearest_kind(batch.values.filter(flagged))
+        if only_outliers:
+            only_outliers.write(*odd)
+        if top:
+            highest = [_highest([*highest, odd], top)]
+        else:
+            main.write(*(odd if alerts else every))
+    for verdicts in highest:
+        main.write(*verdicts)
+    return tally
+
+
+def _highest(parts: list[_Verdicts], most: int) -> _Verdicts:
+    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+    joined = _Verdicts(join_batches(parts[0].rows.table, [part.rows for part in parts]), columns)
+    return joined.take(np.argsort(-columns["anomaly_score"], kind="stable")[:most])
+
+
+def threshold_at(model: Any, rate: float) -> float:
+    """The threshold that flags exactly the rows whose p-value is at most `rate`."""
+    just_above = model.p_values(np.nextafter(model.calibration, np.inf))
+    if rate < just_above[-1]:
+        raise ValueError(
+            f"--false-alarm-rate: the model was calibrated on {len(model.calibration):,} rows, "
+            f"so the lowest rate that it can promise is {just_above[-1]:.3g}"
+        )
+    return float(model.calibration[np.argmax(just_above <= rate)])
