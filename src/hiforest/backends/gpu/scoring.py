@@ -28,9 +28,10 @@ def score_table(model: Model, table: Table) -> np.ndarray:
     device, table = current_device(), as_table(table)
     model.columns.check_table(table)
     scores, streams = np.empty(row_count(table)), _idle_streams(device)
+    by_position = table.iloc if hasattr(table, "iloc") else table
 
     def fill(part: slice) -> None:
-        blocks = list(model.columns.blocks(getattr(table, "iloc", table)[part]))
+        blocks = list(model.columns.blocks(by_position[part]))
         stream = streams.get()
         try:
             with runtime.stream(stream):
@@ -107,6 +108,6 @@ def _staged(blocks: list[np.ndarray]) -> torch.Tensor:
     shape, by_column = (sum(map(len, blocks)), blocks[0].shape[1]), blocks[0].strides[0] < blocks[0].strides[1]
     dtype = torch.float32 if all(block.dtype == np.float32 for block in blocks) else torch.float64
     strides = (1, shape[0]) if by_column else (shape[1], 1)
-    staged = torch.empty_strided(shape, strides, dtype=dtype, pin_memory=DEVICE_TYPE == "cuda")
+    staged = torch.empty_strided(shape, strides, dtype=dtype, device="cpu", pin_memory=DEVICE_TYPE == "cuda")
     np.concatenate(blocks, out=staged.numpy())
     return staged

@@ -17,10 +17,10 @@ _uploads: dict[tuple[Any, ...], torch.Tensor] = {}
 def uploaded(values: np.ndarray, device: torch.device) -> torch.Tensor:
     """A model's arrays never change, so each is copied once, and its copy lives as long as its memory does."""
     key = values.ctypes.data, values.shape, values.strides, values.dtype, device
-    if key not in _uploads:
+    if (tensor := _uploads.get(key)) is None:
         weakref.finalize(values.base if isinstance(values.base, np.ndarray) else values, _uploads.pop, key, None)
-        _uploads.setdefault(key, torch.from_numpy(values.copy()).to(device))
-    return _uploads[key]
+        tensor = _uploads.setdefault(key, torch.from_numpy(values.copy()).to(device))
+    return tensor
 
 
 def _torch_type(dtype: Any) -> torch.dtype:

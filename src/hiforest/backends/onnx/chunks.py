@@ -15,7 +15,7 @@ def by_chunks(table: Traced, compute: Callable[[Traced], Sequence[Traced]], most
     rows: Any = outer.node("Shape", np.int64, table, end=1).node("Squeeze")
     count = _parts(rows, most_rows)
     # A loop's results must have one size, so the last chunk is filled up with the last row.
-    offsets = outer.node("Range", np.int64, np.int64(0), _parts(rows, np.maximum(count, 1)), np.int64(1))
+    offsets = outer.node("Range", np.int64, 0, _parts(rows, np.maximum(count, 1)), 1)
 
     step, going = Traced(body, "step", np.dtype(np.int64)), Traced(body, "going", np.dtype(bool))
     positions = np.minimum(step * outer.node("Size", np.int64, offsets) + offsets, rows - 1)
@@ -27,8 +27,8 @@ def by_chunks(table: Traced, compute: Callable[[Traced], Sequence[Traced]], most
     stacked = [Traced(outer, f"all_{result.name}", result.dtype) for result in results]
     inputs = [count.name, outer.constant(np.array(True)).name]
     outer.nodes.append(helper.make_node("Loop", inputs, [each.name for each in stacked], body=chunk))
-    end = rows.node("Unsqueeze", np.int64([0]))
-    return [each.node("Reshape", np.int64([-1])).node("Slice", np.int64([0]), end) for each in stacked]
+    end = rows.node("Unsqueeze", [0])
+    return [each.node("Reshape", [-1]).node("Slice", [0], end) for each in stacked]
 
 
 def _parts(whole: Any, size: Any) -> Any:

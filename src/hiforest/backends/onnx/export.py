@@ -88,7 +88,7 @@ def _scores(model: Model, measure: Measure) -> list[Any]:
 
 def measure_features(ground: Ground, features: Traced, columns: int) -> Measure:
     scaling = ground.scaling
-    padded = features.node("Pad", np.int64([0, 0, 0, len(scaling.centre) - columns]))
+    padded = features.node("Pad", [0, 0, 0, len(scaling.centre) - columns])
     scaled = standardised(padded, scaling.centre, scaling.gain).astype(np.float32)
     return measure_cells(ground, bent(scaled, *scaling.bends) if len(scaling.bends) else scaled, tree_sums)
 

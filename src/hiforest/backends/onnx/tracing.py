@@ -48,7 +48,7 @@ class Graph:
 
 
 def _reduced(operator: str, values: "Traced", axis: int, keepdims: bool = False) -> "Traced":
-    return values.node(operator, np.int64([axis]), keepdims=int(keepdims))
+    return values.node(operator, [axis], keepdims=int(keepdims))
 
 
 def _argmin(values: "Traced", axis: int) -> "Traced":

@@ -22,10 +22,10 @@ def tree_sums(coordinates: Traced, forest: Forest) -> tuple[Any, Any, Any]:
         if values.ndim == 2:
             return graph.constant(values).node("Gather", leaves)
         # onnxruntime's Gather is slow on single numbers.
-        picked = graph.constant(values).node("GatherElements", leaves.node("Reshape", np.int64([-1])))
-        return picked.node("Reshape", np.int64([forest.tree_count, -1]))
+        picked = graph.constant(values).node("GatherElements", leaves.node("Reshape", [-1]))
+        return picked.node("Reshape", [forest.tree_count, -1])
 
-    zeros = coordinates.node("Gather", np.int64(0), axis=1) * 0
+    zeros = coordinates.node("Gather", 0, axis=1) * 0
     paths = np.sum(of_leaves(forest.paths), axis=0) + zeros
     if not forest.centroids.shape[1]:
         return paths, zeros, zeros + np.inf
