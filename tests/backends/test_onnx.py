@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from hiforest import HybridIsolationForest
 
@@ -29,6 +30,14 @@ def test_a_score_does_not_depend_on_the_batch(exported, tmp_path):
     for rows in (1, 65):
         scores = exported.run(tmp_path / "model.onnx", TABLE[-rows:])["anomaly_score"]
         np.testing.assert_allclose(scores, whole[-rows:], rtol=1e-5)
+
+
+def test_the_standards_own_evaluator_gives_the_same_scores(tmp_path):
+    forest = HybridIsolationForest(n_estimators=3, random_state=0).fit(TABLE).add_anomalies(TABLE[:5] + 6)
+    forest.export_onnx(tmp_path / "model.onnx")
+    rows = np.vstack([TABLE[:20] * 3, [np.nan, 1, 2]])
+    (scores,) = ReferenceEvaluator(onnx.load(tmp_path / "model.onnx")).run(["anomaly_score"], {"X": rows})
+    np.testing.assert_allclose(scores, forest.anomaly_score(rows), rtol=1e-4)
 
 
 def test_the_file_has_standard_operators_and_names_its_columns(tmp_path):
