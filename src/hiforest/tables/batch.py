@@ -8,6 +8,8 @@ import pyarrow as pa
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.table_file import TableFile
 
+_MOST_JOINED_BYTES = 15 << 20
+
 
 class Batch:
     def __init__(
@@ -42,12 +44,12 @@ class Batch:
         if self._parsed is None:
             cells = self.table.model_cells(self.raw, self.readings)
             values, left_out = {}, {}
-            for reading, column in zip(self.readings, map(plain_array, cells.columns), strict=True):
+            for reading, column in zip(self.readings, cells.columns, strict=True):
                 if reading.used:
                     values[reading.name], unread = reading.parse(column)
                     if len(unread):
                         self.unread[reading.column] = unread
-                elif kind_of_type(column.type):
+                elif kind_of_type((column := plain_array(column)).type):
                     left_out[reading.column] = column.cast(pa.string())
             self._parsed = pa.table(values), pa.table(left_out)
         return self._parsed
@@ -71,9 +73,18 @@ class Batch:
 
 def read_batches(table: TableFile, readings: Sequence[Reading] = ()) -> Iterator[Batch]:
     start = 0
-    for raw in table.blocks():
+    for raw in table.blocks() if table.live else _tall_blocks(table):
         yield Batch(table, raw, np.arange(start, start + len(raw)), readings)
         start += len(raw)
+
+
+def _tall_blocks(table: TableFile) -> Iterator[pa.Table]:
+    """Each column of each batch costs a few calls, so a wide table's blocks are joined."""
+    blocks = table.blocks()
+    for raw in blocks:
+        while len(raw) < len(table.names) and raw.nbytes < _MOST_JOINED_BYTES and (more := next(blocks, None)):
+            raw = pa.concat_tables([raw, more])
+        yield raw
 
 
 def join_batches(table: TableFile, batches: Sequence[Batch]) -> Batch:

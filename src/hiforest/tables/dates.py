@@ -60,7 +60,9 @@ def both_orders(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     year = np.where(year_first, first, last + short_year * np.where(last < 69, 2000, 1900))
     # 1.2.3 and 1.10.12 are more likely versions than dates.
     dotted = _holds(pc.equal(parts["mark"], "."))
-    year[short_year & ~_holds(pc.match_substring_regex(text, r"^\d\d\.\d\d\.\d\d\b|^[^.]*[^\d.]\d\d\b"))] = np.nan
+    if short_year.any():
+        dated = _holds(pc.match_substring_regex(text, r"^\d\d\.\d\d\.\d\d\b|^[^.]*[^\d.]\d\d\b"))
+        year[short_year & ~dated] = np.nan
 
     month_named = np.isfinite(named_first)
     day = np.where(year_first, last, np.where(month_named, middle, first))
@@ -98,7 +100,7 @@ def _timestamps(year: np.ndarray, month: np.ndarray, day: np.ndarray, seconds: n
 
 
 def _numbers(part: pa.Array, absent: float) -> np.ndarray:
-    digits = pc.if_else(pc.match_substring_regex(part, r"\d"), part, None)
+    digits = pc.if_else(pc.or_(pc.equal(part, ""), pc.ascii_is_alpha(part)), None, part)
     return digits.cast(pa.float64()).fill_null(absent).to_numpy()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hiforest.tables.words import MISSING_WORDS
 
-_SEARCHED_ROWS = 50
+_SEARCHED_ROWS, _SEARCHED_CELLS = 50, 4000
 _VALUE = re.compile(r"[-+\u2212($€£¥ ]*[.,]?\d.*|[-+]?inf(inity)?|true|false|[a-z]{3,9}\.? \d\d?, \d{4}.*", re.I)
 _PLAIN = re.compile(r"[-+]?(?:[\d.,' ]+(?:e[-+]?\d+)?|inf(?:inity)?)", re.I)
 
@@ -21,10 +21,10 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) -> Header:
     """Find the header among rows whose data is `width` cells wide. `header_row` counts from 1; 0 is none."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+    rows = [list(map(str.strip, row)) for row in rows]
     filled = [number for number, row in enumerate(rows) if any(row)]
     body = [rows[number] for number in filled if len(rows[number]) == width]
-    body = body[min(len(body) // 2, _SEARCHED_ROWS) :]
+    body = body[min(len(body) // 2, _SEARCHED_ROWS) :][: max(_SEARCHED_CELLS // width, 9)]
     valued = [column for column in range(width) if _mostly_values([row[column] for row in body])]
 
     if header_row:

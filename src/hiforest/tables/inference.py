@@ -10,7 +10,7 @@ from hiforest.flows.fields import IDENTITY_COLUMNS
 from hiforest.tables import identifiers
 from hiforest.tables.dates import DAY_FIRST, parse_clock_times, parse_dates
 from hiforest.tables.names import find_names, listed, match_name
-from hiforest.tables.numbers import find_unit, parse_numbers, plain_numbers
+from hiforest.tables.numbers import find_unit, has_plain_fractions, parse_numbers, plain_numbers
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.spelling import settle_spelling
@@ -115,6 +115,8 @@ def _infer(reading: Reading, cells: pa.Array, row_count: int) -> Reading:
         role = identifiers.role_of_numbers(reading.name, replace(reading, kind=typed).parse(cells)[0], row_count)
         return _in_role(replace(reading, kind=typed), role, cells)
 
+    if reading.kind != "category" and has_plain_fractions(cells.cast(pa.string())):
+        return replace(reading, kind="number")
     is_plain = not reading.missing and typed == "text" and plain_numbers(cells) is not None
     text = cells.cast(pa.string()) if is_plain and reading.kind != "category" else tidy(cells, reading.missing)
     text = text.drop_null()

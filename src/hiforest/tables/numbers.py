@@ -1,11 +1,13 @@
 """Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (12), 12-, $12, 12 kg."""
 
+import re
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 _PLAIN = r"^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))$"
+_FRACTION = re.compile(r"-?(?:0|[1-9]\d*)\.(?!\d{3}$)\d*[1-9]\d*")
 _MONEY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY"
 _UNIT = (
     rf"^[-+(]?(?P<before>{_MONEY}) *[-+(]?[\d.,]"
@@ -28,6 +30,11 @@ def plain_numbers(text: pa.Array) -> pa.Array | None:
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+
+
+def has_plain_fractions(text: pa.Array) -> bool:
+    """A quick way to know the commonest kind of column: measurements, whose point cannot mark thousands."""
+    return any(_FRACTION.fullmatch(cell or "") for cell in text[:16].to_pylist()) and plain_numbers(text) is not None
 
 
 def parse_numbers(text: pa.Array, decimal: str = ".", unit: str = "") -> pa.Array:

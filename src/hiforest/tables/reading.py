@@ -1,5 +1,6 @@
 """How one column's cells become values for the model, and the record of that kept in a model file."""
 
+import functools
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
@@ -13,6 +14,7 @@ from hiforest.tables.numbers import parse_numbers, plain_numbers
 from hiforest.tables.words import parse_categories, parse_flags, tidy
 
 KINDS = ("number", "time", "date", "flag", "category", "unused")
+_FLOATS = (pa.float64(), pa.float32())
 _SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
@@ -50,6 +52,8 @@ class Reading:
 
     def parse(self, cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
         """The values, and the cells that are neither a value nor a way to say "missing"."""
+        if self.kind == "number" and not self.missing and cells.type in _FLOATS:
+            return cells, _NO_CELLS
         cells = plain_array(cells)
         if self.kind == "category":
             return parse_categories(cells, self.categories, self.missing), _NO_CELLS
@@ -76,7 +80,7 @@ class Reading:
         if pa.types.is_time(cells.type) or pa.types.is_duration(cells.type):
             ticks = cells.view(pa.int32() if pa.types.is_time32(cells.type) else pa.int64())
             return pc.multiply(ticks.cast(pa.float64(), safe=False), _SECONDS_IN[cells.type.unit])
-        if cells.type in (pa.float64(), pa.float32(), pa.bool_()):
+        if cells.type in (*_FLOATS, pa.bool_()):
             return cells
         return cells.cast(TIMESTAMP if self.kind == "date" else pa.float64(), safe=False)
 
@@ -102,6 +106,7 @@ def plain_array(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     return cells
 
 
+@functools.cache
 def kind_of_type(cell_type: pa.DataType) -> str | None:
     """The kind that a typed column has, "text" if its cells must be looked at, or None for lists."""
     types = pa.types

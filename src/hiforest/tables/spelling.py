@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hiforest.tables.dates import DAY_FIRST, MONTH_FIRST, both_orders
-from hiforest.tables.numbers import both_ways, count_marks, find_unit
+from hiforest.tables.numbers import both_ways, count_marks, find_unit, has_plain_fractions
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.words import tidy
@@ -34,14 +34,18 @@ def settle_spelling(
 def _settle_decimals(
     columns: Sequence[tuple[Reading, pa.Array]], options: ReadOptions, separator: str, fitted: bool
 ) -> list[Reading]:
-    found = []
+    found, settled = [], []
     for reading, cells in columns:
-        text = tidy(cells[:: len(cells) // _EVIDENCE_CELLS + 1], reading.missing).drop_null()
+        cells = cells[:: len(cells) // _EVIDENCE_CELLS + 1].cast(pa.string())
+        if options.decimal != "comma" and has_plain_fractions(cells):
+            settled.append(replace(reading, decimal=".", marked=False))
+            continue
+        text = tidy(cells, reading.missing).drop_null()
         unit = reading.unit or find_unit(text[:100])
         found.append((replace(reading, unit=unit), text, count_marks(text, unit)))
     in_table = {_winner(marks.points, ".", marks.commas, ",") for *_, marks in found} - {""}
+    in_table |= {"."} if settled else set()
 
-    settled = []
     for reading, text, marks in found:
         decimal = {"point": ".", "comma": ",", None: ""}[options.decimal]
         decimal = decimal or _winner(marks.points, ".", marks.commas, ",") or _agreed(in_table)
