@@ -129,7 +129,7 @@ class _Pass:
 
 
 def _count_known(job: ScheduledJob, _: int) -> int:
-    return sum(np.count_nonzero(is_known(job.kinds(batch))) for batch in read_batches(job.table))
+    return sum(int(is_known(job.kinds(batch)).sum()) for batch in read_batches(job.table))
 
 
 def _low_keys(unlabelled: float, known: float, job: ScheduledJob, _: int) -> tuple[pa.Table, np.ndarray]:
