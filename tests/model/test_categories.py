@@ -45,3 +45,12 @@ def test_fresh_ids_look_like_the_training_ones():
     categories = learn_categories(column_of([1] * 500))
     assert categories.levels == ()
     np.testing.assert_array_equal(categories.encode(pa.array(["level 3", "new", None])), [[1, 1, np.nan]])
+
+
+def test_thousands_of_values_are_encoded_as_a_few_at_a_time_are():
+    rng = np.random.default_rng(0)
+    categories = learn_categories(pa.array(rng.zipf(1.3, 20_000).astype(str)))
+    cells = pa.array(rng.integers(3000, size=2000).astype(str), mask=rng.random(2000) < 0.1)
+    expected = np.hstack([categories.encode(cells[start : start + 100]) for start in range(0, 2000, 100)])
+    for column in cells, cells.cast(pa.large_string()), cells.dictionary_encode():
+        np.testing.assert_array_equal(categories.encode(column), expected)

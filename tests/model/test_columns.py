@@ -206,3 +206,24 @@ for table in mixed, mixed.select(["a", "b"]), np.ones((2, 2), int):
 print({"pandas", "polars", "scipy", "sklearn"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@every_frame
+def test_many_numbers_beside_a_category_are_read_as_they_are_one_by_one(frame, monkeypatch):
+    table = trips(50)
+    for index in range(20):
+        cells = np.arange(50, dtype=[np.float32, np.int16, np.float64][index % 3]) * index
+        table = table.add_column(index % 5, f"n{index}", pa.array(cells, mask=np.arange(50) == index))
+    together = features(frame(table))
+    monkeypatch.setattr("hiforest.model.columns._COLUMNS_READ_TOGETHER", 99)
+    np.testing.assert_array_equal(together, features(frame(table)))
+
+
+@every_frame
+def test_runs_of_rows_can_be_read_in_any_order(frame, monkeypatch):
+    table = frame(trips(100))
+    whole = features(table)
+    monkeypatch.setattr(containers, "BLOCK_CELLS", 200)
+    read = learn_columns(table).reader(table).read
+    for part in slice(90, 120), slice(3, 4), slice(0, 60):
+        np.testing.assert_array_equal(read(part), whole[part])

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from hiforest.estimators.per_row import keep_rows, read_known_anomalies, read_weights
-from hiforest.forest.threads import limited_to, thread_count
+from hiforest.forest.threads import in_chunks, limited_to, thread_count
 from hiforest.model.containers import Table, as_table, is_partitioned, row_count, take_rows
 from hiforest.model.fitting import fit_model
 from hiforest.model.groups import fit_grouped
@@ -21,6 +21,7 @@ from hiforest.model.settings import Settings
 from hiforest.model.storage import FilePath, save_model
 
 DEVICES = ("cpu", "cuda")
+_RANKED_AT_ONCE = 2**15
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
@@ -101,7 +102,12 @@ class Forest(OutlierMixin, BaseEstimator):
         model = self._model()
         scores = self._score(model, X)
         if isinstance(scores, np.ndarray):
-            return model.p_values(scores)
+
+            def rank(part: slice) -> None:
+                scores[part] = model.p_values(scores[part])
+
+            in_chunks(rank, len(scores), _RANKED_AT_ONCE, self.n_jobs)
+            return scores
         from hiforest.backends.gpu.scoring import apply_in_place
 
         return apply_in_place(model.p_values, scores)

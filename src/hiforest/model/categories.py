@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.model.cells import codes
+from hiforest.model.cells import codes, codes_among
 
 MOST_MARKS = 7
 LEAST_MARKED_SHARE = 0.02
@@ -20,14 +20,12 @@ class Categories(NamedTuple):
     levels: tuple[str, ...]  # most common first
     features: np.ndarray  # a row for each level, then one for any other value
 
-    def encode(self, column: Any) -> np.ndarray:
+    def encode(self, column: Any, out: np.ndarray | None = None) -> np.ndarray:
         """An Arrow column as features x rows, with NaN for missing cells."""
-        positions, names = codes(column)
-        unseen = len(self.levels)
-        row_of: dict[str | None, int] = dict(zip(self.levels, range(unseen), strict=True))
-        by_name = self.features[[row_of.get(name, unseen) for name in names]]
-        by_name[[name is None for name in names]] = np.nan
-        return by_name.T.take(positions, axis=1)
+        positions, places = codes_among(column, self.levels)
+        by_name = self.features.take(places, axis=0, mode="clip")
+        by_name[places > len(self.levels)] = np.nan
+        return by_name.T.take(positions, axis=1, out=out, mode="clip")  # any other mode buffers `out`
 
     def check(self) -> None:
         features = self.features

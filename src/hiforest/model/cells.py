@@ -3,6 +3,7 @@
 Values come straight from Arrow's buffers, because its own `to_numpy` imports pandas.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ KINDS = tuple(_ARROW_TYPES)
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _SECONDS_A_DAY = 86_400
+_FEW_VALUES = 500  # up to here Python matches names about as fast as Arrow
 
 
 def kind_of(name: str, column: Any) -> str:
@@ -62,16 +64,47 @@ def shifted(values: np.ndarray, origin: float | np.ndarray) -> np.ndarray:
 
 def codes(column: Any) -> tuple[np.ndarray, list[str | None]]:
     """A column as positions in a list of its values' names, which ends in None for missing cells."""
+    positions, distinct = _encoded(column)
+    return positions, [*map(_name, distinct.to_pylist()), None]
+
+
+def codes_among(column: Any, known: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """As `codes`, with each name's place in `known` for the name: `len(known)` if absent, and one more if missing."""
+    positions, distinct = _encoded(column)
+    absent, missing = len(known), len(known) + 1
+    if len(distinct) > _FEW_VALUES and str(distinct.type).endswith("string") and not distinct.null_count:
+        import pyarrow.compute as pc
+
+        found = floats(pc.index_in(distinct, _strings(known)))
+        return positions, np.append(np.nan_to_num(found, nan=absent), missing).astype(np.intp)
+    places = _places(known)
+    names = [*map(_name, distinct.to_pylist()), None]
+    return positions, np.array([missing if name is None else places.get(name, absent) for name in names])
+
+
+@lru_cache(maxsize=256)
+def _places(names: tuple[str, ...]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
+@lru_cache(maxsize=256)
+def _strings(names: tuple[str, ...]) -> Any:
+    import pyarrow as pa
+
+    return pa.array(names, pa.string())
+
+
+def _encoded(column: Any) -> tuple[np.ndarray, Any]:
+    """Positions among the column's distinct values, one past the last for a missing cell, and those values."""
     encoded = column.dictionary_encode()
     if len(encoded.dictionary) > len(encoded):  # a slice drags along the whole column's dictionary
         used = encoded.indices.dictionary_encode()
         encoded = type(encoded).from_arrays(used.indices, encoded.dictionary.take(used.dictionary))
-    names = [*map(_name, encoded.dictionary.to_pylist()), None]
-    positions = _values(encoded.indices, "u" if str(encoded.indices.type).startswith("u") else "i")
-    positions = positions.astype(np.intp)
+    indices, distinct = encoded.indices, encoded.dictionary
+    positions = _values(indices, "u" if str(indices.type).startswith("u") else "i").astype(np.intp)
     if encoded.null_count:
-        positions[~_bits(encoded, buffer=0)] = len(names) - 1
-    return positions, names
+        positions[~_bits(encoded, buffer=0)] = len(distinct)
+    return positions, distinct
 
 
 def _name(value: Any) -> str | None:

@@ -1,7 +1,7 @@
 """From a user's columns to the model's features."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from hiforest.model.containers import (
     arrow_columns,
     as_matrix,
     as_table,
+    block_rows,
     column_names,
     is_frame,
     row_count,
-    row_slices,
+    slice_rows,
+    take_columns,
     take_rows,
 )
 
@@ -26,6 +28,15 @@ _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 _HUGE = 2.0**52
 _PROBE_ROWS = 255
 _NAMES_SHOWN = 5
+_ROWS_A_CONVERSION = 2**14  # enough to hide what a frame's library spends on each column
+_COLUMNS_READ_TOGETHER = 12
+
+
+class Reader(NamedTuple):
+    """Gives the features of a run of rows as a float array, NaN where missing. Do not write to it."""
+
+    read: Callable[[slice], np.ndarray]  # threads may share it
+    fewest_rows: int  # worth a call
 
 
 class Columns(NamedTuple):
@@ -44,21 +55,33 @@ class Columns(NamedTuple):
     bounded: np.ndarray  # features that encode a category or a flag, between 0 and 1
     direct: bool  # whether the features are the columns as they stand
 
-    def blocks(self, table: Table) -> Iterator[np.ndarray]:
-        """Check the table, and give its features as float arrays of consecutive rows, NaN where missing.
-
-        A float array comes whole and uncopied; other input in blocks of bounded size. Do not write to them.
-        """
+    def reader(self, table: Table) -> Reader:
+        """Check the table. A float array is then read in place, and a large table converted as it is read."""
         if (
             type(table) is np.ndarray
             and self.direct
             and table.dtype in _KERNEL_TYPES
             and table.shape[1:] == self.origins.shape
         ):
-            return iter((table,))
+            return Reader(table.__getitem__, 1)
         table = as_table(table)
         self.check_table(table)
-        return map(self._features, row_slices(table, len(self.sources)))
+        most = min(block_rows(len(self.sources)), _ROWS_A_CONVERSION)
+        if row_count(table) <= most:
+            features = self._features(table) if row_count(table) else np.empty((0, len(self.sources)))
+            return Reader(features.__getitem__, 1)
+        cheap = not is_frame(table) and table.dtype.kind in "fiub"
+        fewest = 1 if cheap else min(most, _ROWS_A_CONVERSION // 8) if self.direct else most
+        return Reader(lambda part: self._features(slice_rows(table, part)), fewest)
+
+    def blocks(self, table: Table) -> Iterator[np.ndarray]:
+        """Check the table, and give its features for consecutive rows: a float array whole, the rest in blocks."""
+        table = as_table(table)
+        read, rows = self.reader(table).read, row_count(table)
+        if type(table) is np.ndarray and self.direct and table.dtype in _KERNEL_TYPES:
+            return iter((table,))
+        step = block_rows(len(self.sources))
+        return (read(slice(start, start + step)) for start in range(0, rows, step))
 
     def check_table(self, table: Table) -> None:
         """Raise unless the table has the columns seen in fit. An array's are matched by position."""
@@ -75,22 +98,34 @@ class Columns(NamedTuple):
     def _features(self, rows: Table) -> np.ndarray:
         exact = self.direct or (not is_frame(rows) and _all_numeric(self.kinds))
         if exact and (matrix := as_matrix(rows)) is not None:
-            return matrix if self.direct and matrix.dtype in _KERNEL_TYPES else shifted(matrix, self.origins)
+            if not self.direct:
+                return shifted(matrix, self.origins)
+            return matrix.astype(np.result_type(matrix, np.float32) if matrix.itemsize < 8 else np.float64, copy=False)
         features = np.empty((len(self.sources), row_count(rows)))
-        categories, firsts, filled = iter(self.categories), [], 0
-        for index, column in enumerate(arrow_columns(rows)):
-            firsts.append(filled)
+        owners = self.sources[self.sources[:, 0] == self.sources[:, 1], 0]
+        firsts = np.searchsorted(owners, np.arange(len(self.names) + 1))
+        others = self._fill_numbers(rows, features, firsts)
+        categories = iter(self.categories)
+        remaining = rows if len(others) == len(self.names) else take_columns(rows, others)
+        for index, column in zip(others, arrow_columns(remaining), strict=True):
             if self.kinds[index] == CATEGORY:
-                encoded = next(categories).encode(column)
-                features[filled : filled + len(encoded)] = encoded
-                filled += len(encoded)
+                next(categories).encode(column, features[firsts[index] : firsts[index + 1]])
             else:
-                features[filled] = self._read(index, column)
-                filled += 1
-        for feature, (start, end) in zip(features[filled:], self.sources[filled:], strict=True):
+                features[firsts[index]] = self._read(index, column)
+        for feature, (start, end) in zip(features[firsts[-1] :], self.sources[firsts[-1] :], strict=True):
             np.subtract(features[firsts[end]], features[firsts[start]], out=feature)
             feature += self.origins[end] - self.origins[start]
         return features.T
+
+    def _fill_numbers(self, rows: Table, features: np.ndarray, firsts: np.ndarray) -> list[int]:
+        """Read plain numbers all together, if there are enough to gain by it. Gives the columns that remain."""
+        plain = np.array([kind == NUMBER for kind in self.kinds]) & (self.origins == 0)
+        if is_frame(rows) and np.count_nonzero(plain) >= _COLUMNS_READ_TOGETHER:
+            matrix = as_matrix(take_columns(rows, np.flatnonzero(plain).tolist()))
+            if matrix is not None:
+                features[firsts[:-1][plain]] = matrix.T
+                return np.flatnonzero(~plain).tolist()
+        return list(range(len(self.names)))
 
     def _read(self, index: int, column: Any) -> np.ndarray | float:
         name, expected = self.names[index], self.kinds[index]

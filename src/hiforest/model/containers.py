@@ -90,7 +90,9 @@ def column_names(table: Table) -> tuple[str, ...] | None:
     """The names of a frame's columns, or None for an array."""
     if not is_frame(table):
         return None
-    return tuple(map(str, table.column_names if _is_a(table, "pyarrow", "Table") else list(table.columns)))
+    if _is_a(table, "pandas", "DataFrame"):
+        return tuple(map(str, table.columns.tolist()))
+    return tuple(table.schema.names if _is_a(table, "pyarrow", "Table") else table.columns)
 
 
 def take_rows(table: Table, indices: Any) -> Table:
@@ -100,6 +102,8 @@ def take_rows(table: Table, indices: Any) -> Table:
         return _take_arrow_rows(table, indices)
     if _is_a(table, "pandas", "DataFrame") or _is_a(table, "pandas", "Series"):
         return table.take(indices)
+    if isinstance(table, np.ndarray) and table.flags.c_contiguous:
+        return table.take(indices, axis=0)
     return (table.tocsr() if is_sparse(table) else table)[indices]
 
 
@@ -125,15 +129,28 @@ def _take_arrow_rows(table: Table, indices: np.ndarray) -> Table:
     return taken if np.array_equal(ascending, indices) else taken.take(positions(np.argsort(order)))
 
 
+def block_rows(width: int) -> int:
+    """As many rows as are light to hold, at `width` floats a row."""
+    return max(1, BLOCK_CELLS // width)
+
+
 def row_slices(table: Table, width: int) -> Iterator[Table]:
-    """Consecutive runs of rows, each small enough to hold as `width` floats a row."""
-    rows, step = row_count(table), max(1, BLOCK_CELLS // width)
+    rows, step = row_count(table), block_rows(width)
     if 0 < rows <= step:
         yield table
         return
-    by_position = table.iloc if _is_a(table, "pandas", "DataFrame") else table
     for start in range(0, rows, step):
-        yield by_position[start : start + step]
+        yield slice_rows(table, slice(start, start + step))
+
+
+def slice_rows(table: Table, rows: slice) -> Table:
+    return table.iloc[rows] if _is_a(table, "pandas", "DataFrame") else table[rows]
+
+
+def take_columns(table: Table, indices: list[int]) -> Table:
+    if _is_a(table, "pandas", "DataFrame"):
+        return table.take(indices, axis=1)
+    return table.select(indices) if _is_a(table, "pyarrow", "Table") else table[:, indices]
 
 
 def as_matrix(table: Table) -> np.ndarray | None:
@@ -157,13 +174,12 @@ def as_matrix(table: Table) -> np.ndarray | None:
         return table.to_numpy() if numeric and not any(map(_is_int128, dtypes)) else None
     import pyarrow as pa
 
-    types = set(table.schema.types)
-    if not all(pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64()) for kind in types):
+    batches = table.combine_chunks().to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+    try:
+        matrix = batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
-    if not table.num_rows:
-        return np.empty(table.shape)
-    batch = table.combine_chunks().to_batches()[0]
-    return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    return None if matrix.dtype == np.float16 else matrix
 
 
 def arrow_columns(table: Table) -> list[Any]:
@@ -192,6 +208,8 @@ def _arrow_column(name: Any, values: Any) -> Any:
         values = values if isinstance(values, np.ndarray) else values.to_numpy()
     elif _is_a(dtype, "pandas", "PeriodDtype"):
         values = values.dt.to_timestamp()
+    else:
+        values = values.array  # Arrow spends longer on a series than on a thousand cells
     try:
         column = pa.array(values, from_pandas=dtype.kind != "f")  # floats keep NaN, which saves a pass
     except (pa.ArrowException, OverflowError) as error:
