@@ -45,7 +45,7 @@ def _compile(function: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
     signature = tuple(numba_type(parameter.annotation) for parameter in parameters)
     function.__qualname__ += f"_{_SOURCE_DIGEST:x}"
     try:
-        dispatcher = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+        dispatcher = numba.njit(function, nogil=True, cache=True, _nrt=function.__name__ == '_grow', **_OPTIONS)
     except RuntimeError:  # no cache folder is writable
         dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     # The dispatcher owns the machine code; calling its entry point directly saves microseconds a call.

@@ -8,8 +8,8 @@ from hiforest.forest.arrays import FloatRows, Floats, IntBlocks, IntRows, Ints
 from hiforest.forest.compiling import kernel, step
 from hiforest.forest.space import Metric
 from hiforest.forest.threads import in_chunks
-from hiforest.forest.tiles import PIECE
-from hiforest.forest.trees import COLUMN, FIRST, KEY, LEAF, LEFT, MIDDLE, THRESHOLD, Forest, average_path
+from hiforest.forest.tiles import GROVE, PIECE
+from hiforest.forest.trees import COLUMN, END, FIRST, LEAF, LEFT, MIDDLE, TEST, THRESHOLD, Forest, average_path
 from hiforest.forest.vectors import load, splat, store
 
 # What growing notes of a leaf: its depth, its number of rows, and the run of the tree's rows that gives its centroid.
@@ -34,7 +34,6 @@ class _Pool(NamedTuple):
     coordinates: FloatRows
     columns: Ints  # those that vary
     key_gain: Floats
-    key_shift: Floats
 
 
 class _Trees(NamedTuple):
@@ -54,9 +53,8 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
     gain = 2 ** np.floor(np.log2((steps - 2) / np.maximum(high - low, 1e-30)))
     # A float32 counts whole steps only up to 2^24.
     gain = np.minimum(gain, 2 ** np.floor(np.log2(2.0**22 / np.maximum(np.abs(low), 1e-30))))
-    shift = np.floor(low * gain) + steps / 2
     varying = np.flatnonzero(high > low).astype(np.int32)
-    pool = _Pool(coordinates, varying, gain.astype(np.float32), shift.astype(np.float32))
+    pool = _Pool(coordinates, varying, gain.astype(np.float32))
     room = min(plan.rows, 2 ** min(plan.depth, 31))
     shapes = (plan.rows,), (2 * room, 4), (room, 4), (room, 4), (2,)
     trees = _Trees(*(np.zeros((plan.trees, *shape), np.int32) for shape in shapes))
@@ -72,15 +70,30 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
     centroids = np.empty((len(leaves), coordinates.shape[1] if plan.centroid_rows else 0), np.float32)
     if plan.centroid_rows:
         _average(coordinates, trees.rows, starts, leaves, centroids)
+    nodes, splits = trees.nodes.reshape(-1, 8).take(used, axis=0).reshape(-1, 4), trees.splits.reshape(-1, 4).take(used, axis=0)
+    shift = np.floor(low * gain).astype(np.float32)
+    columns, thresholds = nodes.take(np.repeat(2 * starts[:-1], sizes) + splits[:, TEST], axis=0)[:, :LEFT].T
+    if plan.key_bits < 32:
+        keys = np.minimum(thresholds.view(np.float32) * gain[columns] - shift[columns], steps).astype(np.int32)
+    else:
+        keys = (thresholds.view(np.float32) + 0).view(np.int32)
+        keys ^= keys >> 31 | np.int32(-(2**31))
+    import os
+    batch = GROVE * max(1, round(max(int(os.environ.get("BT", 1024)), 16 * len(gain)) / sizes.mean() / GROVE))
+    batches = np.repeat(np.arange(plan.trees) // batch, sizes)
+    order = np.argsort(batches * len(gain) + columns)
+    splits[order, TEST] = np.arange(len(order)) - starts[batches * batch]
     return Forest(
         metric=metric,
         starts=starts,
-        nodes=trees.nodes.reshape(-1, 8).take(used, axis=0).reshape(-1, 4),
-        splits=trees.splits.reshape(-1, 4).take(used, axis=0),
+        nodes=nodes,
+        splits=splits,
+        tests=np.column_stack([columns[order], keys[order]]),
+        batch=batch,
         depth=int(leaves[:, _DEPTH].max()),
         key_bits=plan.key_bits,
         key_gain=pool.key_gain,
-        key_shift=pool.key_shift,
+        key_shift=shift,
         paths=(leaves[:, _DEPTH] + average_path(leaves[:, _SIZE])).astype(np.float32),
         centroids=centroids,
         factors=np.empty(0, np.float32),
@@ -146,14 +159,6 @@ def _partition(pool: _Pool, rows: Ints, column: int, threshold: float) -> int:
 
 
 @step
-def _key_word(pool: _Pool, plan: Plan, column: int, threshold: float) -> int:
-    if plan.key_bits == 32:
-        return np.int64(np.float32(np.nextafter(np.float32(threshold), np.float32(-np.inf))).view(np.int32))
-    key = int(threshold * pool.key_gain[column] - pool.key_shift[column]) - 1
-    return (key & 0xFF) * 0x01010101 if plan.key_bits == 8 else (key & 0xFFFF) * 0x00010001
-
-
-@step
 def _grow_tree(
     pool: _Pool, plan: Plan, trees: _Trees, tree: int, columns: Ints, stack: IntRows, state: np.ndarray
 ) -> None:
@@ -171,8 +176,7 @@ def _grow_tree(
             middle = begin + _partition(pool, rows[begin:end], column, threshold)
             nodes[node, COLUMN], nodes[node, LEFT] = column, 2 * split + 1
             nodes[node, THRESHOLD] = np.float32(threshold).view(np.int32)
-            splits[split, COLUMN], splits[split, KEY] = column, _key_word(pool, plan, column, threshold)
-            splits[split, FIRST] = (leaf & 0xFF) * 0x01010101
+            splits[split, FIRST], splits[split, END], splits[split, TEST] = leaf, stack[pending - 1, 0] if pending else -1, node
             later = stack[pending]
             later[0], later[1], later[2], later[3], later[4] = (
                 split,
@@ -193,6 +197,8 @@ def _grow_tree(
         leaf += 1
         if pending == 0:
             trees.counts[tree, 0] = leaf
+            for i in range(split):
+                splits[i, END] = splits[splits[i, END], MIDDLE] if splits[i, END] >= 0 else leaf
             return
         pending -= 1
         later = stack[pending]
@@ -204,7 +210,7 @@ def _grow_tree(
             later[3],
             later[4],
         )
-        splits[later[0], MIDDLE] = (leaf & 0xFF) * 0x01010101
+        splits[later[0], MIDDLE] = leaf
 
 
 @kernel
@@ -238,7 +244,7 @@ def _average(coordinates: FloatRows, rows: IntRows, starts: Ints, leaves: IntRow
                 # Summed about one member, so that identical rows are exactly their own centroid.
                 origin, total = (
                     load(coordinates, members[0] * width + column, PIECE),
-                    splat(np.float32(0), PIECE),
+                    splat(0, np.float32, PIECE),
                 )
                 for i in range(1, len(members)):
                     total = total + (load(coordinates, members[i] * width + column, PIECE) - origin)

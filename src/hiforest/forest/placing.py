@@ -1,25 +1,32 @@
-"""Read a group of rows from the caller's array, in any memory order, and give their coordinates as tiles."""
+"""From a group of the caller's rows, in any memory order, to rows of coordinates."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hiforest.forest.arrays import Doubles, FloatRows, Floats, StridedDoubles, StridedFloats
+from hiforest.forest.arrays import FloatRows, StridedDoubles, StridedFloats
 from hiforest.forest.compiling import step
-from hiforest.forest.space import PROJECTED, Metric, Scaling, bent, on_grid, residual, sided, standardised
-from hiforest.forest.tiles import GROUP, PIECE, TILE, for_each_row, row_maxima, row_sums
+from hiforest.forest.space import PROJECTED, Metric, bent, on_grid, residual, sided, standardised
+from hiforest.forest.tiles import GROUP, PIECE
 from hiforest.forest.vectors import (
+    Pointer,
+    at,
     convert,
-    interleave,
+    lane_maximum,
+    lane_sum,
     load,
     load_runs,
     multiply_add,
+    prefetch,
     splat,
     store,
     store_runs,
+    transposed,
 )
 
 _NO_SINGLES, _NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
+PROJECTED_TOGETHER = 3  # rows whose sums just fit 16 registers
+_STRIP = 128  # rows of a projection that stay in the first-level cache
 
 
 class Rows(NamedTuple):
@@ -29,73 +36,90 @@ class Rows(NamedTuple):
     doubles: StridedDoubles
 
 
-def as_rows(features: np.ndarray) -> Rows:
+def as_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not features.flags.aligned:
         features = features.copy()
     if features.dtype == np.float32:
-        return Rows(features, _NO_DOUBLES)
-    return Rows(_NO_SINGLES, features.astype(np.float64, copy=False))
+        return features, _NO_DOUBLES
+    return _NO_SINGLES, features.astype(np.float64, copy=False)
 
 
 @step
-def _read_tile(features: np.ndarray, row: int, column: int, spare: np.ndarray) -> Any:
+def read_rows(
+    features: np.ndarray, first: int, rows: int, centre: Pointer, gain: Pointer, cells: Pointer, width: int
+) -> None:
+    """Fill `cells` with standardised rows, padded with zeros."""
     down, across = features.strides[0] // features.itemsize, features.strides[1] // features.itemsize
-    rows, columns = min(len(features) - row, GROUP), min(features.shape[1] - column, PIECE)
-    if rows * columns == TILE and across == 1:
-        return convert(load_runs(features, row * down + column, down, GROUP, PIECE), np.float64)
-    if rows * columns == TILE and down == 1:
-        by_column = load_runs(features, row + column * across, across, PIECE, GROUP)
-        return convert(interleave(interleave(interleave(by_column))), np.float64)
-    store(spare, 0, splat(0.0, TILE))
-    for j in range(columns):
-        for i in range(rows):
-            spare[i * PIECE + j] = features[np.uint64(row + i), np.uint64(column + j)]
-    return load(spare, 0, TILE)
+    source, columns = at(features, first * down), features.shape[1]
+    whole_rows, whole_columns = 0, columns & -PIECE
+    if across == 1:
+        whole_rows = rows
+        for row in range(rows):
+            for column in range(0, whole_columns, PIECE):
+                piece = convert(load(source, row * down + column, PIECE), np.float64)
+                piece = standardised(piece, load(centre, column, PIECE), load(gain, column, PIECE))
+                store(cells, row * width + column, convert(piece, np.float32))
+    elif down == 1:
+        whole_rows = rows & -PIECE
+        for column in range(0, whole_columns, PIECE):
+            for row in range(0, whole_rows, PIECE):
+                corner = at(cells, row * width + column)
+                for i in range(PIECE):
+                    prefetch(source, (column + i) * across + row + GROUP)
+                    piece = convert(load(source, (column + i) * across + row, PIECE), np.float64)
+                    piece = standardised(piece, centre[column + i], gain[column + i])
+                    store(corner, i * width, convert(piece, np.float32))
+                store_runs(corner, 0, width, transposed(load_runs(corner, 0, width, PIECE, PIECE)), PIECE)
+    for row in range(rows):
+        for column in range(whole_columns, width, PIECE):
+            store(cells, row * width + column, splat(0, np.float32, PIECE))
+        for column in range(whole_columns if row < whole_rows else 0, columns):
+            cell = convert(load(source, row * down + column * across, 1), np.float64)
+            store(cells, row * width + column, convert(standardised(cell, centre[column], gain[column]), np.float32))
 
 
 @step
-def scale_group(rows: Rows, row: int, scaling: Scaling, metric: Metric, group: Floats, spare: Doubles) -> Any:
-    """Fill `group` with weighted cells. Return each row's squared length, and its largest scaled cell or NaN."""
-    squares = peaks = splat(np.float32(0), TILE)
-    for column in range(0, len(scaling.centre), PIECE):
-        if len(rows.singles):
-            features = _read_tile(rows.singles, row, column, spare)
-        else:
-            features = _read_tile(rows.doubles, row, column, spare)
-        centre, gain = for_each_row(scaling.centre, column), for_each_row(scaling.gain, column)
-        tile = convert(standardised(features, centre, gain), np.float32)
-        if len(scaling.bends):
-            above = for_each_row(scaling.bends, len(scaling.centre) + column)
-            tile = bent(tile, for_each_row(scaling.bends, column), above)
-        above = for_each_row(metric.alarms, len(scaling.centre) + column)
-        peaks = np.maximum(peaks, sided(tile, for_each_row(metric.alarms, column), above))
-        tile = tile * for_each_row(metric.weights, column)
-        if len(metric.projection):
-            tile = on_grid(tile)
-        store(group, column * GROUP, tile)
-        squares = multiply_add(tile, tile, squares)
-    squared_lengths = row_sums(squares)
-    return squared_lengths, row_maxima(peaks) + np.minimum(squared_lengths, 0.0)
+def weigh_rows(cells: Pointer, rows: int, bends: FloatRows, metric: Metric, peaks: Pointer, lengths: Pointer) -> None:
+    """Bend and weigh in place. Note each row's peak, which is NaN if a cell is missing, and its squared length."""
+    weights, width, alarms = metric.weights, metric.weights.shape[0], metric.alarms
+    for row in range(rows):
+        squares = largest = splat(0, np.float32, PIECE)
+        for column in range(0, width, PIECE):
+            piece = load(cells, row * width + column, PIECE)
+            if bends.shape[0]:
+                piece = bent(piece, load(bends, column, PIECE), load(bends, width + column, PIECE))
+            alarm = sided(piece, load(alarms, column, PIECE), load(alarms, width + column, PIECE))
+            largest = np.maximum(largest, alarm)
+            piece = piece * load(weights, column, PIECE)
+            if metric.projection.shape[0]:
+                piece = on_grid(piece)
+            store(cells, row * width + column, piece)
+            squares = multiply_add(piece, piece, squares)
+        length = lane_sum(squares)
+        lengths[row], peaks[row] = length, lane_maximum(largest) if length == length else length
 
 
 @step
-def project_group(scaled: np.ndarray, squared_lengths: Any, projection: FloatRows, group: np.ndarray) -> None:
-    for row in range(0, GROUP, 4):
-        first = second = third = fourth = splat(np.float32(0), PROJECTED)
-        for piece in range(0, len(projection), PIECE):
-            cells = scaled[np.uint64(piece * GROUP + row * PIECE) :]
-            for j in range(PIECE):
-                directions = load(projection, (piece + j) * PROJECTED, PROJECTED)
-                first = multiply_add(cells[j], directions, first)
-                second = multiply_add(cells[j + PIECE], directions, second)
-                third = multiply_add(cells[j + 2 * PIECE], directions, third)
-                fourth = multiply_add(cells[j + 3 * PIECE], directions, fourth)
-        store_runs(group, row * PIECE, TILE, on_grid(first), PIECE)
-        store_runs(group, (row + 1) * PIECE, TILE, on_grid(second), PIECE)
-        store_runs(group, (row + 2) * PIECE, TILE, on_grid(third), PIECE)
-        store_runs(group, (row + 3) * PIECE, TILE, on_grid(fourth), PIECE)
-    squares = splat(np.float32(0), TILE)
-    for column in range(0, PROJECTED, PIECE):
-        tile = load(group, column * GROUP, TILE)
-        squares = multiply_add(tile, tile, squares)
-    store_runs(group, (PROJECTED - PIECE) * GROUP + PIECE - 1, PIECE, residual(squared_lengths, row_sums(squares)), 1)
+def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
+    """Reads and writes up to a multiple of PROJECTED_TOGETHER rows."""
+    width = projection.shape[0]
+    for strip in range(0, width, _STRIP):
+        for row in range(0, rows, PROJECTED_TOGETHER):
+            source, sums = at(cells, row * width), at(coordinates, row * PROJECTED)
+            first = second = third = splat(0, np.float32, PROJECTED)
+            if strip:
+                first, second = load(sums, 0, PROJECTED), load(sums, PROJECTED, PROJECTED)
+                third = load(sums, 2 * PROJECTED, PROJECTED)
+            for column in range(strip, strip + _STRIP if strip + _STRIP < width else width):
+                directions = load(projection, column * PROJECTED, PROJECTED)
+                first = multiply_add(source[column], directions, first)
+                second = multiply_add(source[width + column], directions, second)
+                third = multiply_add(source[2 * width + column], directions, third)
+            store(sums, 0, first)
+            store(sums, PROJECTED, second)
+            store(sums, 2 * PROJECTED, third)
+    for row in range(rows):
+        projected = on_grid(load(coordinates, row * PROJECTED, PROJECTED))
+        store(coordinates, row * PROJECTED, projected)
+        left_over = residual(load(lengths, row, 1), splat(lane_sum(projected * projected), np.float32, 1))
+        store(coordinates, (row + 1) * PROJECTED - 1, left_over)

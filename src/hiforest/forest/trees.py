@@ -6,28 +6,30 @@ import numpy as np
 
 from hiforest.forest.arrays import FloatRows, Floats, IntRows, Ints, check_arrays, require
 from hiforest.forest.space import Metric
+from hiforest.forest.tiles import GROVE
 
 # The fields of a node. Its right child follows its left one. A leaf is its own left child, with an infinite threshold.
 COLUMN, THRESHOLD, LEFT, LEAF = range(4)
-# The fields of a split, after COLUMN: the largest key that goes left, the first leaf under the split, and the first
-# leaf under its right child. Each is repeated to fill 32 bits, so that one load spreads it over a vector;
-# leaf numbers are repeated in every byte.
-KEY, FIRST, MIDDLE = range(1, 4)
-MOST_SWEPT_LEAVES = 256
+# The fields of a split: the first leaf under it, the first under its right child, the first after it, and its test.
+FIRST, MIDDLE, END, TEST = range(4)
+# The fields of a test, after COLUMN: the least key that goes right.
+KEY = 1
 
 
 class Forest(NamedTuple):
     """Tree t owns the leaves `starts[t]:starts[t + 1]`, numbered left to right from 0.
 
-    A row goes right where `coordinate >= threshold`. `nodes` states that for a walk from the root, and `splits`
-    states the same in preorder, on keys: `floor(coordinate * key_gain) - key_shift`, clipped to `key_bits` bits.
-    With 32 bits the key is the coordinate itself.
+    A row goes right where `coordinate >= threshold`. `nodes` states that for a walk from the root. `splits` and
+    `tests` state the same for a sweep, on keys: `floor(coordinate * key_gain) - key_shift`, clipped to `key_bits`
+    bits. With 32 bits, a key is the coordinate's own bits, rearranged to rise with it.
     """
 
     metric: Metric
     starts: Ints
     nodes: IntRows  # tree t's root is row 2 * starts[t]; THRESHOLD holds the bits of a float32
-    splits: IntRows  # tree t's begin at row starts[t]
+    splits: IntRows  # tree t's begin at row starts[t], parents first; its last row is unused
+    tests: IntRows  # a batch's lie in the same rows as its splits, by column; TEST counts from the first
+    batch: int  # trees whose tests are run together
     depth: int
     key_bits: int
     key_gain: Floats
@@ -50,6 +52,9 @@ class Forest(NamedTuple):
             and sizes.min() > 0
             and self.nodes.shape == (2 * leaves, 4)
             and self.splits.shape == (leaves, 4)
+            and self.tests.shape == (leaves, 2)
+            and 0 < self.batch < 2**31
+            and self.batch % GROVE == 0
             and self.centroids.shape in ((leaves, 0), (leaves, width))
             and len(self.factors) in (0, leaves)
             and self.key_shift.shape == (width,)
@@ -60,13 +65,14 @@ class Forest(NamedTuple):
         )
         size_at_split, size_at_node = np.repeat(sizes, sizes), np.repeat(sizes, 2 * sizes)
         has_right = self.nodes[:, THRESHOLD].view(np.float32) != np.inf
-        middles = self.splits[:, MIDDLE:].view(np.uint8)
+        batch_sizes = np.add.reduceat(sizes, np.arange(0, len(sizes), self.batch))
         indexes = [
             (self.nodes[:, COLUMN], width),
             (self.nodes[:, LEFT], 2 * size_at_node - has_right),
             (self.nodes[:, LEAF], size_at_node),
-            (self.splits[:, COLUMN], width),
-            (middles, size_at_split[:, None]),
+            (self.splits[:, :TEST], size_at_split[:, None] + 1),
+            (self.splits[:, TEST], np.repeat(batch_sizes, batch_sizes)),
+            (self.tests[:, COLUMN], width),
         ]
         require(
             all(((index >= 0) & (index < end)).all() for index, end in indexes),
@@ -84,6 +90,8 @@ def point_forest(metric: Metric, points: np.ndarray, factors: np.ndarray | None 
         starts=np.arange(count + 1, dtype=np.int32),
         nodes=nodes,
         splits=np.zeros((count, 4), np.int32),
+        tests=np.zeros((count, 2), np.int32),
+        batch=GROVE,
         depth=0,
         key_bits=8,
         key_gain=np.ones(metric.width, np.float32),

@@ -1,7 +1,7 @@
-"""A vector type for Numba, emitted as generic LLVM IR.
+"""Vectors and pointers for Numba, emitted as generic LLVM IR.
 
 LLVM splits a vector of any length over the registers that the processor has, so one kernel serves AVX-512, AVX2
-and NEON. Positions count elements from the start of an array's data, whatever its shape.
+and NEON. Memory is an array or a pointer; positions count elements from its start, whatever an array's shape.
 """
 
 import operator
@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+Pointer = Any
 _INT32 = ir.IntType(32)
 _operation = intrinsic(prefer_literal=True)
 
@@ -46,18 +47,25 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: Vecto
     return _splat(builder, context.cast(builder, value, given, wanted.dtype), wanted.lanes)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any, lanes: int) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Vector(array_type.dtype, lanes))
-    return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+def _address(context: Any, builder: Any, memory_type: Any, memory: Any, position: Any) -> Any:
+    if isinstance(memory_type, types.Array):
+        memory = builder.extract_value(memory, context.data_model_manager[memory_type].get_field_position("data"))
+    return builder.gep(memory, [position])
+
+
+def _load(builder: Any, address: Any, lanes: int) -> Any:
+    return builder.load(builder.bitcast(address, ir.VectorType(address.type.pointee, lanes).as_pointer()), align=1)
+
+
+def _store(builder: Any, address: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
     vector = arguments[0].type
-    element = "f32" if vector.element == ir.FloatType() else "f64"
     signature = ir.FunctionType(vector, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{vector.count}{element}")
-    return builder.call(function, arguments)
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _join(builder: Any, parts: list[Any]) -> Any:
@@ -68,11 +76,34 @@ def _join(builder: Any, parts: list[Any]) -> Any:
 
 
 @_operation
-def splat(_: Any, scalar: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _splat(builder, values[0], lanes.literal_value)
+def at(_: Any, memory: Any, position: Any) -> Any:
+    """A pointer. Unlike a slice, it is one word, and indexing it has no case for negative numbers."""
 
-    return Vector(scalar, lanes.literal_value)(scalar, lanes), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _address(context, builder, memory, *values)
+
+    return types.CPointer(memory.dtype)(memory, types.intp), emit
+
+
+@_operation
+def prefetch(_: Any, memory: Any, position: Any) -> Any:
+    """Any position is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, memory, *values), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
+
+    return types.none(memory, types.intp), emit
+
+
+@_operation
+def splat(_: Any, scalar: Any, dtype: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_vector(context, builder, values[0], scalar, signature.return_type)
+
+    return Vector(dtype.dtype, lanes.literal_value)(scalar, dtype, lanes), emit
 
 
 @_operation
@@ -84,109 +115,86 @@ def repeat(_: Any, vector: Any, times: Any) -> Any:
 
 
 @_operation
-def load(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+def load(_: Any, memory: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], lanes.literal_value), align=1)
+        return _load(builder, _address(context, builder, memory, *values[:2]), lanes.literal_value)
 
-    return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), emit
+    return Vector(memory.dtype, lanes.literal_value)(memory, types.intp, lanes), emit
 
 
 @_operation
-def load_like(_: Any, array: Any, position: Any, like: Any) -> Any:
+def store(_: Any, memory: Any, position: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], like.lanes), align=1)
+        _store(builder, _address(context, builder, memory, *values[:2]), values[2])
 
-    return Vector(array.dtype, like.lanes)(array, types.intp, like), emit
+    return types.none(memory, types.intp, Vector(memory.dtype, vector.lanes)), emit
 
 
 @_operation
-def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector.lanes), align=1)
-
-    return types.none(array, types.intp, Vector(array.dtype, vector.lanes)), emit
-
-
-@_operation
-def gather(_: Any, array: Any, position: Any, offsets: Any, first: Any, count: Any, lanes: Any) -> Any:
-    """Join `count` runs of `lanes` elements, which start at `position + offsets[first:first + count]`."""
+def gather(_: Any, memory: Any, indexes: Any, stride: Any, lanes: Any) -> Any:
+    """Join runs of `lanes` elements, one from `index * stride` for each index in a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        table = context.make_array(offsets)(context, builder, values[2]).data
         runs = []
-        for run in range(count.literal_value):
-            offset = builder.load(builder.gep(table, [builder.add(values[3], values[3].type(run))]))
-            start = builder.add(values[1], context.cast(builder, offset, offsets.dtype, types.intp))
-            runs.append(builder.load(_address(context, builder, array, values[0], start, lanes.literal_value), align=1))
+        for run in range(indexes.lanes):
+            index = builder.zext(builder.extract_element(values[1], _INT32(run)), values[2].type)
+            address = _address(context, builder, memory, values[0], builder.mul(index, values[2]))
+            runs.append(_load(builder, address, lanes.literal_value))
         return _join(builder, runs)
 
-    result = Vector(array.dtype, count.literal_value * lanes.literal_value)
-    return result(array, types.intp, offsets, types.intp, count, lanes), emit
+    return Vector(memory.dtype, indexes.lanes * lanes.literal_value)(memory, indexes, types.intp, lanes), emit
 
 
 @_operation
-def load_runs(_: Any, array: Any, position: Any, stride: Any, count: Any, lanes: Any) -> Any:
+def load_runs(_: Any, memory: Any, position: Any, stride: Any, count: Any, lanes: Any) -> Any:
     """Join `count` runs of `lanes` elements, `stride` apart."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        runs, start = [], values[1]
+        runs, address = [], _address(context, builder, memory, *values[:2])
         for _ in range(count.literal_value):
-            runs.append(builder.load(_address(context, builder, array, values[0], start, lanes.literal_value), align=1))
-            start = builder.add(start, values[2])
+            runs.append(_load(builder, address, lanes.literal_value))
+            address = builder.gep(address, [values[2]])
         return _join(builder, runs)
 
-    result = Vector(array.dtype, count.literal_value * lanes.literal_value)
-    return result(array, types.intp, types.intp, count, lanes), emit
+    result = Vector(memory.dtype, count.literal_value * lanes.literal_value)
+    return result(memory, types.intp, types.intp, count, lanes), emit
 
 
 @_operation
-def store_runs(_: Any, array: Any, position: Any, stride: Any, vector: Any, lanes: Any) -> Any:
+def store_runs(_: Any, memory: Any, position: Any, stride: Any, vector: Any, lanes: Any) -> Any:
     """Store a vector as runs of `lanes` elements, `stride` apart."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        length, start = lanes.literal_value, values[1]
+        length, address = lanes.literal_value, _address(context, builder, memory, *values[:2])
         for first in range(0, vector.lanes, length):
-            run = _shuffle(builder, values[3], values[3], range(first, first + length))
-            builder.store(run, _address(context, builder, array, values[0], start, length), align=1)
-            start = builder.add(start, values[2])
+            _store(builder, address, _shuffle(builder, values[3], values[3], range(first, first + length)))
+            address = builder.gep(address, [values[2]])
 
-    return types.none(array, types.intp, types.intp, Vector(array.dtype, vector.lanes), lanes), emit
+    return types.none(memory, types.intp, types.intp, Vector(memory.dtype, vector.lanes), lanes), emit
 
 
 @_operation
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Floats are cut toward zero, and integers are widened without a sign."""
+    """From floats to floats, or to integers by cutting toward zero."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source, target = vector.dtype, dtype.dtype
-        wider = target.bitwidth > source.bitwidth
-        if source == target:
-            return values[0]
-        if isinstance(source, types.Float):
-            cast = (builder.fpext if wider else builder.fptrunc) if isinstance(target, types.Float) else builder.fptosi
-        else:
-            cast = builder.zext if wider else builder.trunc
+        resize = builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc
+        cast = resize if isinstance(target, types.Float) else builder.fptosi
         return cast(values[0], context.get_value_type(signature.return_type))
 
     return Vector(dtype.dtype, vector.lanes)(vector, dtype), emit
 
 
 @_operation
-def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
+    """The same bits, or the same address, as another type of element of the same size."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
-    return Vector(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)(vector, dtype), emit
-
-
-@_operation
-def lane_count(_: Any, vector: Any) -> Any:
-    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
-
-
-@_operation
-def select(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    return chosen(mask, chosen, chosen), lambda context, builder, signature, values: builder.select(*values)
+    result = Vector(dtype.dtype, value.lanes) if isinstance(value, Vector) else types.CPointer(dtype.dtype)
+    return result(value, dtype), emit
 
 
 @_operation
@@ -198,31 +206,73 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @_operation
-def every_other(_: Any, vector: Any, first: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _shuffle(builder, values[0], values[0], range(first.literal_value, vector.lanes, 2))
+def first_lanes(_: Any, vector: Any, count: Any, otherwise: Any) -> Any:
+    """The first `count` lanes, and a scalar in the others."""
 
-    return Vector(vector.dtype, vector.lanes // 2)(vector, first), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers = ir.Constant(ir.VectorType(_INT32, vector.lanes), list(range(vector.lanes)))
+        kept = builder.icmp_signed("<", numbers, _splat(builder, values[1], vector.lanes))
+        return builder.select(kept, values[0], _as_vector(context, builder, values[2], otherwise, vector))
+
+    return vector(vector, types.int32, otherwise), emit
+
+
+def _halves(builder: Any, low: Any, high: Any, span: int) -> tuple[Any, Any]:
+    """Of two vectors of 8, the even runs of `span` lanes and the odd ones: one instruction each."""
+    even = {1: (0, 8, 1, 9, 4, 12, 5, 13), 2: (0, 1, 8, 9, 4, 5, 12, 13), 4: (0, 1, 2, 3, 8, 9, 10, 11)}[span]
+    odd = (lane + (4 if span == 4 else 2) for lane in even)
+    return _shuffle(builder, low, high, even), _shuffle(builder, low, high, odd)
+
+
+def _rows(builder: Any, square: Any) -> list[Any]:
+    return [_shuffle(builder, square, square, range(first, first + 8)) for first in range(0, 64, 8)]
 
 
 @_operation
-def interleave(_: Any, vector: Any) -> Any:
-    """Riffle the two halves. Doing so k times transposes a matrix of 2^k rows."""
+def row_sums(_: Any, square: Any) -> Any:
+    """Of 8 x 8 floats."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        order = (lane // 2 + lane % 2 * vector.lanes // 2 for lane in range(vector.lanes))
-        return _shuffle(builder, values[0], values[0], order)
+        rows = _rows(builder, values[0])
+        for span in 1, 2, 4:
+            rows = [builder.fadd(*_halves(builder, *rows[i : i + 2], span)) for i in range(0, len(rows), 2)]
+        return rows[0]
 
-    return vector(vector), emit
+    return Vector(square.dtype, 8)(square), emit
 
 
-def _define(function: Any, emit: Callable[..., Any], *, unary: bool = False, compares: bool = False) -> None:
+@_operation
+def transposed(_: Any, square: Any) -> Any:
+    """Of 8 x 8 words."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = _rows(builder, values[0])
+        for span in 1, 2, 4:
+            evens, odds = zip(*(_halves(builder, *rows[i : i + 2], span) for i in range(0, 8, 2)), strict=True)
+            rows = [*evens, *odds]
+        return _join(builder, [rows[i] for i in (0, 2, 1, 3, 4, 6, 5, 7)])
+
+    return square(square), emit
+
+
+def _reduction(emit_pair: Callable[..., Any]) -> Any:
+    def reduce(_: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            left = values[0]
+            while (half := left.type.count // 2) > 0:
+                left = emit_pair(builder, *(_shuffle(builder, left, left, range(i, i + half)) for i in (0, half)))
+            return builder.extract_element(left, _INT32(0))
+
+        return vector.dtype(vector), emit
+
+    return _operation(reduce)
+
+
+def _define(function: Any, emit: Callable[..., Any], *, unary: bool = False) -> None:
     """Make an operator or a NumPy function work on vectors. A second operand may be a scalar."""
 
     def result(vector: Any, other: Any) -> Vector | None:
-        if isinstance(vector, Vector) and (other == vector or isinstance(other, types.Number)):
-            return Vector(types.boolean, vector.lanes) if compares else vector
-        return None
+        return vector if isinstance(vector, Vector) and (other == vector or isinstance(other, types.Number)) else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = zip(values, signature.args, strict=True)
@@ -233,16 +283,15 @@ def _define(function: Any, emit: Callable[..., Any], *, unary: bool = False, com
         lower_builtin(function, Vector, *others)(lower)
 
 
-def _comparison(symbol: str) -> Callable[..., Any]:
+def _by_kind(on_floats: Callable[..., Any], on_integers: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        compare = builder.icmp_signed if isinstance(left.type.element, ir.IntType) else builder.fcmp_ordered
-        return compare(symbol, left, right)
+        return (on_integers if isinstance(left.type.element, ir.IntType) else on_floats)(builder, left, right)
 
     return emit
 
 
 def _clamp(symbol: str) -> Callable[..., Any]:
-    """NaN in the first operand passes through, as in NumPy."""
+    """NaN in the first operand passes through, and in the second is ignored."""
     return lambda builder, value, limit: builder.select(builder.fcmp_ordered(symbol, limit, value), limit, value)
 
 
@@ -250,16 +299,18 @@ def _llvm_function(name: str) -> Callable[..., Any]:
     return lambda builder, *operands: _call(builder, name, *operands)
 
 
-_define(operator.add, ir.IRBuilder.fadd)
+lane_sum, lane_maximum, lane_minimum = map(_reduction, (ir.IRBuilder.fadd, _clamp(">"), _clamp("<")))
+_define(operator.add, _by_kind(ir.IRBuilder.fadd, ir.IRBuilder.add))
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.and_, ir.IRBuilder.and_)
-_define(operator.eq, _comparison("=="), compares=True)
-_define(operator.gt, _comparison(">"), compares=True)
+_define(operator.or_, ir.IRBuilder.or_)
+_define(operator.xor, ir.IRBuilder.xor)
+_define(operator.lshift, ir.IRBuilder.shl)
+_define(operator.rshift, ir.IRBuilder.ashr)
 _define(np.maximum, _clamp(">"))
-_define(np.minimum, _clamp("<"))
+_define(np.minimum, _by_kind(_clamp("<"), _llvm_function("umin")))
 _define(np.sqrt, _llvm_function("sqrt"), unary=True)
 _define(np.floor, _llvm_function("floor"), unary=True)
 _define(np.rint, _llvm_function("rint"), unary=True)
-_define(np.abs, _llvm_function("fabs"), unary=True)

@@ -32,7 +32,7 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
             sums = np.ones((MEASURES, len(features)))
             sums[:, needed] = measure_features(ground, features[needed])(forest)
             return sums
-        sums = measure(features, ground.scaling, forest).astype(np.float64)
+        sums = measure(features, ground.scaling, forest)
         incomplete = np.isnan(sums[PEAK])
         if np.count_nonzero(incomplete):
             sums[:, incomplete] = measure_scaled(complete_cells(ground, features[incomplete]))(forest)
@@ -42,4 +42,4 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
 
 
 def measure_scaled(scaled: np.ndarray) -> Measure:
-    return lambda forest, needed=None: measure(scaled, no_scaling(scaled.shape[1]), forest).astype(np.float64)
+    return lambda forest, needed=None: measure(scaled, no_scaling(scaled.shape[1]), forest)
