@@ -1,17 +1,17 @@
 """The scoring kernel: for each row, the sums over the trees."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
-from hiforest.forest.arrays import DoubleRows, FloatRows, IntRows
+from hiforest.forest.arrays import DoubleRows, FloatRows, Floats, IntRows
 from hiforest.forest.compiling import kernel, step
 from hiforest.forest.placing import PROJECTED_TOGETHER, Rows, as_rows, project_rows, read_rows, weigh_rows
 from hiforest.forest.space import Metric, Scaling, weighted_metric
 from hiforest.forest.summing import add_distances, add_paths
 from hiforest.forest.sweeping import TABLE, pack_keys, run_tests, sweep, transpose_bits
-from hiforest.forest.tiles import BLOCK, GROUP, GROVE, LEAF_STRIDE, LINE, PIECE
+from hiforest.forest.tiles import BLOCK, GROUP, GROVE, LEAF_STRIDE, LINE, PIECE, smaller
 from hiforest.forest.trees import Forest, point_forest
 from hiforest.forest.vectors import Pointer, at, lane_minimum, lane_sum, load, reinterpret, splat, store
 from hiforest.forest.walking import walk
@@ -21,132 +21,189 @@ from hiforest.forest.walking import walk
 PATH, DISTANCE, NEAREST, PEAK, RESIDUAL = range(5)
 MEASURES = 5
 _NO_LEAVES, _NO_COORDINATES = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
+_MOST_WORDS_KEPT = 2**20
+
+
+class _Scratch(threading.local):
+    """Each thread keeps its working memory, since fresh pages cost more than scoring a small table."""
+
+    words = np.empty(0, np.float32)
+
+
+_SCRATCH = _Scratch()
 
 
 def measure(features: np.ndarray, scaling: Scaling, forest: Forest) -> np.ndarray:
     """The measures x rows. Where a cell is missing, PEAK is NaN and the others mean nothing."""
-    sums = np.empty((MEASURES, len(features)))
-    _measure(as_rows(features), scaling, forest, sums, _NO_LEAVES, _NO_COORDINATES)
-    return sums
+    return _run(features, scaling, forest, _NO_LEAVES, _NO_COORDINATES)
 
 
 def leaves_of(features: np.ndarray, scaling: Scaling, forest: Forest) -> np.ndarray:
     """Trees x rows: the leaves that the rows reach, numbered through the whole forest."""
-    leaves, sums = np.empty((forest.tree_count, len(features)), np.int32), np.empty((MEASURES, len(features)))
-    _measure(as_rows(features), scaling, forest._replace(centroids=_NO_COORDINATES), sums, leaves, _NO_COORDINATES)
+    leaves = np.empty((forest.tree_count, len(features)), np.int32)
+    _run(features, scaling, forest._replace(centroids=_NO_COORDINATES), leaves, _NO_COORDINATES)
     return leaves
 
 
 def coordinates_of(features: np.ndarray, scaling: Scaling, metric: Metric | None = None) -> np.ndarray:
     """Without a metric, these are the scaled cells, NaN where missing."""
     metric = metric or weighted_metric(np.ones(len(scaling.centre)))
-    coordinates, sums = np.empty((len(features), metric.width), np.float32), np.empty((MEASURES, len(features)))
-    _measure(as_rows(features), scaling, point_forest(metric, coordinates[:0]), sums, _NO_LEAVES, coordinates)
+    coordinates = np.empty((len(features), metric.width), np.float32)
+    _run(features, scaling, point_forest(metric, coordinates[:0]), _NO_LEAVES, coordinates)
     return coordinates
 
 
+def _run(features: np.ndarray, scaling: Scaling, forest: Forest, leaves: IntRows, coordinates: FloatRows) -> np.ndarray:
+    sums, words = np.empty((MEASURES, len(features))), _SCRATCH.words
+    while needed := _measure(as_rows(features), scaling, forest, sums, leaves, coordinates, words):
+        words = np.empty(needed + LINE, np.float32)
+        words = words[-words.ctypes.data // 4 % LINE :]
+        if needed <= _MOST_WORDS_KEPT:
+            _SCRATCH.words = words
+    return sums
+
+
+class _Room(NamedTuple):
+    """Where a block's working arrays lie. Those of a fixed size come first."""
+
+    peaks: Pointer
+    lengths: Pointer
+    paths: Pointer
+    distances: Pointer
+    leaves: Pointer
+    tables: Pointer
+    coordinates: Pointer
+    cells: Pointer  # before a projection
+    keys: Pointer
+    outcomes: Pointer
+    masks: Pointer
+
+
 @step
-def _smaller(a: int, b: int) -> int:
-    return a if a < b else b
+def _sweep_sizes(starts: Pointer, trees: int, batch: int, key_bits: int) -> tuple[int, int, int]:
+    """The bits that hold both a key and a leaf's number, and the most leaves in a tree and in a batch."""
+    bits, in_tree, in_batch = key_bits, 0, 0
+    for tree in range(trees):
+        own, batched = starts[tree + 1] - starts[tree], starts[smaller(tree + batch, trees)] - starts[tree]
+        in_tree, in_batch = own if own > in_tree else in_tree, batched if batched > in_batch else in_batch
+    while in_tree > 1 << bits:
+        bits *= 2
+    return bits, in_tree, in_batch
+
+
+@step
+def _lay_out(
+    words: Pointer, rows: int, width: int, unprojected: int, bits: int, tests: int, leaves: int
+) -> tuple[_Room, int]:
+    """The room, with every array on a cache line, and its size in words."""
+    reached = (3 + 2 * GROVE) * BLOCK
+    tables = reached + GROVE * LEAF_STRIDE
+    coordinates = tables + 8 * TABLE
+    cells = coordinates + ((rows + GROUP + PROJECTED_TOGETHER) * width + LINE & -LINE)
+    keys = cells + ((GROUP + PROJECTED_TOGETHER) * unprojected + LINE & -LINE)
+    outcomes = keys + width * bits * LINE
+    masks = outcomes + tests * LINE
+    integers = reinterpret(words, np.int32)
+    fixed = (
+        words,
+        at(words, BLOCK),
+        at(words, 2 * BLOCK),
+        at(words, 3 * BLOCK),
+        at(integers, reached),
+        at(integers, tables),
+    )
+    sized = at(words, coordinates), at(words, cells), at(integers, keys), at(integers, outcomes), at(integers, masks)
+    return _Room(*(fixed + sized)), masks + (leaves + 1) * LINE
 
 
 @kernel
 def _measure(
-    rows: Rows, scaling: Scaling, forest: Forest, sums: DoubleRows, all_leaves: IntRows, all_coordinates: FloatRows
-) -> None:
-    count, width, trees, starts = sums.shape[1], forest.key_gain.shape[0], forest.starts.shape[0] - 1, at(forest.starts, 0)
-    features, projected = scaling.centre.shape[0], forest.metric.projection.shape[0] > 0
-    held = _smaller(count, BLOCK)
-    largest = batched = 0
-    for tree in range(trees if forest.depth else 0):
-        size, run = starts[tree + 1] - starts[tree], starts[_smaller(tree + forest.batch, trees)] - starts[tree]
-        largest, batched = size if size > largest else largest, run if run > batched else batched
-    bits = forest.key_bits
-    while largest > 1 << bits:
-        bits *= 2
-    swept = starts[trees] * (8 + bits // 2) + 40 * bits * width < 3 * held * trees * forest.depth
-    group = BLOCK // bits
-    kept = not swept or forest.centroids.shape[1] > 0 or all_coordinates.shape[0] > 0
-    
-    c_size = ((held + GROUP + 2 * PROJECTED_TOGETHER) * width + LINE) & -LINE
-    w_size = ((GROUP + PROJECTED_TOGETHER) * features + LINE) & -LINE if projected else 0
-    k_size = width * bits * LINE if swept else 0
-    o_size = batched * LINE if swept else 0
-    m_size = (largest + 1) * LINE if swept else 0
-    total = c_size + w_size + k_size + o_size + m_size + 8 * TABLE + 32 * LINE + GROVE * LEAF_STRIDE + 19 * BLOCK + LINE
-    memory = malloc(4 * total)
-    coordinates = aligned(memory)
-    weighted = at(coordinates, c_size)
-    peaks = at(weighted, w_size)
-    lengths = at(peaks, BLOCK)
-    paths = at(lengths, BLOCK)
-    distances = at(paths, BLOCK)
-    keys = reinterpret(at(distances, 16 * BLOCK), np.int32)
-    outcomes = at(keys, k_size)
-    masks = at(outcomes, o_size)
-    tables = at(masks, m_size)
-    planes = at(tables, 8 * TABLE)
-    leaves = at(planes, 32 * LINE)
-    centre, gain = at(scaling.centre, 0), at(scaling.gain, 0)
+    rows: Rows,
+    scaling: Scaling,
+    forest: Forest,
+    sums: DoubleRows,
+    leaves: IntRows,
+    coordinates: FloatRows,
+    words: Floats,
+) -> int:
+    """Fill `sums`, and `leaves` and `coordinates` unless empty. If `words` is too small, only say how many it takes."""
+    count, features, width = sums.shape[1], scaling.centre.shape[0], forest.key_gain.shape[0]
+    starts, trees, projection = at(forest.starts, 0), forest.starts.shape[0] - 1, forest.metric.projection
+    centre, gain, held = at(scaling.centre, 0), at(scaling.gain, 0), smaller(count, BLOCK)
+    # The cycles that a block takes each way.
+    swept = starts[trees] * (8 + forest.key_bits // 2) + 40 * forest.key_bits * width < 3 * held * trees * forest.depth
+    bits, in_tree, in_batch = _sweep_sizes(starts, trees * swept, forest.batch, forest.key_bits)
+    kept = (forest.centroids.shape[1] + coordinates.shape[0] > 0) | (not swept)  # or groups overwrite each other
+    room, needed = _lay_out(at(words, 0), held * kept, width, projection.shape[0], bits * swept, in_batch, in_tree)
+    if words.shape[0] < needed:
+        return needed
     for first in range(0, count, BLOCK):
-        size = _smaller(BLOCK, count - first)
+        size, group = smaller(BLOCK, count - first), BLOCK // bits
         for row in range(0, size, group):
-            members, placed = _smaller(group, size - row), at(coordinates, row * width if kept else 0)
-            cells = weighted if projected else placed
+            members, placed = smaller(group, size - row), at(room.coordinates, row * width * kept)
+            cells = room.cells if projection.shape[0] else placed
             if rows.singles.shape[0]:
                 read_rows(rows.singles, first + row, members, centre, gain, cells, features)
             else:
                 read_rows(rows.doubles, first + row, members, centre, gain, cells, features)
-            weigh_rows(cells, members, scaling.bends, forest.metric, at(peaks, row), lengths)
-            if projected:
-                project_rows(cells, members, lengths, forest.metric.projection, placed)
-            for i in range(members):
-                at(sums, RESIDUAL * count + first + row)[i] = placed[(i + 1) * width - 1] if projected else 0
+            weigh_rows(cells, members, scaling.bends, forest.metric, at(room.peaks, row), at(room.lengths, row))
+            if projection.shape[0]:
+                project_rows(cells, members, at(room.lengths, row), projection, placed)
             if swept:
-                pack_keys(placed, width, at(forest.key_gain, 0), at(forest.key_shift, 0), forest.key_bits, bits, at(keys, row // group * LINE))
-        for column in range(width if swept else 0):
-            transpose_bits(at(keys, column * bits * LINE), bits)
-        for row in range(0, size, PIECE):
-            store(paths, row, splat(0, np.float32, PIECE))
+                lines = at(room.keys, row // group * LINE)
+                pack_keys(placed, width, at(forest.key_gain, 0), at(forest.key_shift, 0), forest.key_bits, bits, lines)
+        for column in range(width * swept):
+            transpose_bits(at(room.keys, column * bits * LINE), bits)
         for row in range(size):
-            store(distances, 2 * GROVE * row, splat(0, np.float32, GROVE))
-            store(distances, 2 * GROVE * row + GROVE, splat(np.inf, np.float32, GROVE))
+            room.paths[row] = 0
+            store(room.distances, 2 * GROVE * row, splat(0, np.float32, GROVE))
+            store(room.distances, 2 * GROVE * row + GROVE, splat(np.inf, np.float32, GROVE))
         for grove in range(0, trees, GROVE):
-            members = _smaller(GROVE, trees - grove)
+            members = smaller(GROVE, trees - grove)
             if swept and grove % forest.batch == 0:
-                run = starts[_smaller(grove + forest.batch, trees)] - starts[grove]
-                run_tests(at(forest.tests, 2 * starts[grove]), run, keys, bits, forest.key_bits // 4, tables, outcomes)
+                tests, end = at(forest.tests, 2 * starts[grove]), starts[smaller(grove + forest.batch, trees)]
+                run_tests(tests, end - starts[grove], room.keys, bits, forest.key_bits, room.tables, room.outcomes)
             for lane in range(GROVE):
-                tree, reached = grove + _smaller(lane, members - 1), at(leaves, lane * LEAF_STRIDE)
+                tree, reached = at(starts, grove + smaller(lane, members - 1)), at(room.leaves, lane * LEAF_STRIDE)
                 if swept and lane < members:
-                    sweep(forest.splits, starts[tree], starts[tree + 1] - starts[tree], outcomes, bits, masks, planes, reached)
-                else:
+                    sweep(
+                        at(forest.splits, 0),
+                        tree[0],
+                        tree[1] - tree[0],
+                        room.outcomes,
+                        bits,
+                        room.masks,
+                        room.tables,
+                        reached,
+                    )
+                else:  # every lane that is read must name a leaf
                     for row in range(0, size, LINE):
-                        store(reached, row, splat(starts[tree], np.int32, LINE))
+                        store(reached, row, splat(tree[0], np.int32, LINE))
             if not swept:
-                walk(forest.nodes, at(starts, grove), members, forest.depth, coordinates, width, size, leaves)
-            add_paths(forest.paths, leaves, members, size, paths)
+                walk(
+                    at(forest.nodes, 0),
+                    at(starts, grove),
+                    members,
+                    forest.depth,
+                    room.coordinates,
+                    width,
+                    size,
+                    room.leaves,
+                )
+            add_paths(at(forest.paths, 0), room.leaves, members, size, room.paths)
             if forest.centroids.shape[1]:
-                add_distances(forest.centroids, forest.factors, leaves, members, coordinates, size, distances)
-            for lane in range(members if all_leaves.shape[0] else 0):
+                add_distances(
+                    forest.centroids, forest.factors, room.leaves, members, room.coordinates, size, room.distances
+                )
+            for lane in range(members if leaves.shape[0] else 0):
                 for row in range(size):
-                    at(all_leaves, (grove + lane) * count + first)[row] = leaves[lane * LEAF_STRIDE + row]
+                    at(leaves, (grove + lane) * count + first)[row] = room.leaves[lane * LEAF_STRIDE + row]
         for row in range(size):
             own = at(sums, first + row)
-            own[PATH * count], own[PEAK * count] = paths[row], peaks[row]
-            own[DISTANCE * count] = lane_sum(load(distances, 2 * GROVE * row, GROVE))
-            own[NEAREST * count] = lane_minimum(load(distances, 2 * GROVE * row + GROVE, GROVE))
-        for place in range(0, size * width if all_coordinates.shape[0] else 0, PIECE):
-            store(all_coordinates, first * width + place, load(coordinates, place, PIECE))
-    free(memory)
-
-
-malloc = types.ExternalFunction("malloc", types.intp(types.intp))
-free = types.ExternalFunction("free", types.void(types.intp))
-from numba.extending import intrinsic
-@intrinsic
-def aligned(_, address):
-    def emit(context, builder, signature, values):
-        a = builder.and_(builder.add(values[0], values[0].type(63)), values[0].type(-64))
-        return builder.inttoptr(a, context.get_value_type(signature.return_type))
-    return types.CPointer(types.float32)(address), emit
+            own[PATH * count], own[PEAK * count] = room.paths[row], room.peaks[row]
+            own[DISTANCE * count] = lane_sum(load(room.distances, 2 * GROVE * row, GROVE))
+            own[NEAREST * count] = lane_minimum(load(room.distances, 2 * GROVE * row + GROVE, GROVE))
+            own[RESIDUAL * count] = room.lengths[row] if projection.shape[0] else 0
+        for place in range(0, size * width if coordinates.shape[0] else 0, PIECE):
+            store(coordinates, first * width + place, load(room.coordinates, place, PIECE))
+    return 0

@@ -7,7 +7,7 @@ import numpy as np
 from hiforest.forest.arrays import FloatRows, StridedDoubles, StridedFloats
 from hiforest.forest.compiling import step
 from hiforest.forest.space import PROJECTED, Metric, bent, on_grid, residual, sided, standardised
-from hiforest.forest.tiles import GROUP, PIECE
+from hiforest.forest.tiles import GROUP, PIECE, smaller
 from hiforest.forest.vectors import (
     Pointer,
     at,
@@ -101,7 +101,7 @@ def weigh_rows(cells: Pointer, rows: int, bends: FloatRows, metric: Metric, peak
 
 @step
 def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
-    """Reads and writes up to a multiple of PROJECTED_TOGETHER rows."""
+    """Replace each squared length with the residual. Rows are read and written up to a multiple of three."""
     width = projection.shape[0]
     for strip in range(0, width, _STRIP):
         for row in range(0, rows, PROJECTED_TOGETHER):
@@ -110,7 +110,7 @@ def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatR
             if strip:
                 first, second = load(sums, 0, PROJECTED), load(sums, PROJECTED, PROJECTED)
                 third = load(sums, 2 * PROJECTED, PROJECTED)
-            for column in range(strip, strip + _STRIP if strip + _STRIP < width else width):
+            for column in range(strip, smaller(strip + _STRIP, width)):
                 directions = load(projection, column * PROJECTED, PROJECTED)
                 first = multiply_add(source[column], directions, first)
                 second = multiply_add(source[width + column], directions, second)
@@ -123,3 +123,4 @@ def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatR
         store(coordinates, row * PROJECTED, projected)
         left_over = residual(load(lengths, row, 1), splat(lane_sum(projected * projected), np.float32, 1))
         store(coordinates, (row + 1) * PROJECTED - 1, left_over)
+        store(lengths, row, left_over)

@@ -13,6 +13,7 @@ from hiforest.forest.vectors import (
     load,
     load_runs,
     multiply_add,
+    reinterpret,
     repeat,
     row_sums,
     splat,
@@ -21,7 +22,7 @@ from hiforest.forest.vectors import (
 
 
 @step
-def add_paths(paths: Floats, leaves: Pointer, trees: int, rows: int, sums: Pointer) -> None:
+def add_paths(paths: Pointer, leaves: Pointer, trees: int, rows: int, sums: Pointer) -> None:
     for row in range(0, rows, PIECE):
         total = load(sums, row, PIECE)
         for tree in range(trees):
@@ -46,4 +47,6 @@ def add_distances(
             distances = distances * gather(factors, reached, 1, 1)
         own = at(sums, 2 * GROVE * row)
         store(own, 0, load(own, 0, GROVE) + first_lanes(distances, trees, 0))
-        store(own, GROVE, np.minimum(load(own, GROVE, GROVE), first_lanes(distances, trees, np.inf)))
+        # Distances order as their bits do. A minimum of floats would become a masked store, which is slow on AMD.
+        least, bits = reinterpret(own, np.int32), reinterpret(first_lanes(distances, trees, np.inf), np.int32)
+        store(least, GROVE, np.minimum(load(least, GROVE, GROVE), bits))

@@ -9,9 +9,11 @@ A mask is a cache line with a bit for each row of the block. Numbers are held as
 4. Those masks give the planes of the leaves' numbers.
 """
 
-import numpy as np
+from typing import Any
 
-from hiforest.forest.arrays import IntRows
+import numpy as np
+from numba.extending import register_jitable
+
 from hiforest.forest.compiling import step
 from hiforest.forest.tiles import LINE, PIECE, TILE
 from hiforest.forest.trees import COLUMN, END, FIRST, KEY, MIDDLE, TEST
@@ -32,8 +34,16 @@ from hiforest.forest.vectors import (
 TABLE = 17 * LINE
 
 
+@register_jitable
+def rising(bits: Any) -> Any:
+    """A float32's bits, rearranged to rise with it when read without a sign."""
+    return bits ^ (bits >> 31 | -(2**31))
+
+
 @step
-def pack_keys(coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, key_bits: int, bits: int, lines: Pointer) -> None:
+def pack_keys(
+    coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, key_bits: int, bits: int, lines: Pointer
+) -> None:
     """Fill one of each column's `bits` lines with the keys of BLOCK / `bits` rows."""
     lowest, highest = splat(0, np.float32, TILE), (1 << key_bits) - 1
     for column in range(0, width, PIECE):
@@ -45,8 +55,7 @@ def pack_keys(coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, k
                 if key_bits < 32:
                     keys = convert(np.minimum(np.maximum(lowest, np.floor(tile * gains) - shifts), highest), np.int32)
                 else:
-                    keys = reinterpret(tile + 0.0, np.int32)  # the sum makes -0 equal to 0
-                    keys = keys ^ (keys >> 31 | -(2**31))
+                    keys = rising(reinterpret(tile + 0.0, np.int32))  # the sum makes -0 equal to 0
                 packed, row = packed | keys << field, row + LINE
             store_runs(lines, column * bits * LINE + word, bits * LINE, transposed(packed), PIECE)
 
@@ -67,43 +76,66 @@ def transpose_bits(lines: Pointer, bits: int) -> None:
 
 
 @step
-def _divide(masks: Pointer, first: int, middle: int, end: int, outcome: Pointer) -> None:
-    """Of the rows that reach `first` but not `end`, those in `outcome` reach `middle`."""
-    between = load(masks, first * LINE, LINE) & load(outcome, 0, LINE)
-    store(masks, middle * LINE, load(masks, end * LINE, LINE) | between)
+def _tabulate(planes: Pointer, table: Pointer) -> None:
+    """From a digit's four planes, the masks "at least 0" to "at least 16"."""
+    ones, twos = load(planes, 0, LINE), load(planes, LINE, LINE)
+    fours, eights = load(planes, 2 * LINE, LINE), load(planes, 3 * LINE, LINE)
+    store(table, 0, splat(-1, np.int32, LINE))
+    store(table, 4 * LINE, eights | fours)
+    store(table, 8 * LINE, eights)
+    store(table, 12 * LINE, eights & fours)
+    store(table, 16 * LINE, splat(0, np.int32, LINE))
+    for quarter in range(0, 16 * LINE, 4 * LINE):
+        reached, passed = load(table, quarter, LINE), load(table, quarter + 4 * LINE, LINE)
+        store(table, quarter + LINE, passed | reached & (twos | ones))
+        store(table, quarter + 2 * LINE, passed | reached & twos)
+        store(table, quarter + 3 * LINE, passed | reached & twos & ones)
 
 
 @step
-def run_tests(tests: Pointer, count: int, planes: Pointer, bits: int, digits: int, tables: Pointer, outcomes: Pointer) -> None:
+def _at_least(tables: Pointer, key: int, digit: int, on_lower_digits: Any) -> Any:
+    entry = at(tables, digit * TABLE + (key >> 4 * digit & 15) * LINE)
+    return load(entry, LINE, LINE) | load(entry, 0, LINE) & on_lower_digits
+
+
+@step
+def run_tests(
+    tests: Pointer, count: int, planes: Pointer, bits: int, key_bits: int, tables: Pointer, outcomes: Pointer
+) -> None:
     """For each test, the mask of the rows that go right. Tests come by column, so that the tables stay in cache."""
     tabled = -1
     for test in range(count):
         column, key = tests[2 * test + COLUMN], tests[2 * test + KEY]
-        for digit in range(digits if column != tabled else 0):
-            table = at(tables, digit * TABLE)
-            store(table, 0, splat(-1, np.int32, LINE))
-            store(table, 16 * LINE, splat(0, np.int32, LINE))
-            for level in range(4):
-                span, plane = 8 >> level, at(planes, (column * bits + 4 * digit + 3 - level) * LINE)
-                for part in range(1 << level):
-                    _divide(table, 2 * part * span, (2 * part + 1) * span, (2 * part + 2) * span, plane)
-        tabled, right = column, load(tables, (key & 15) * LINE, LINE)
-        for digit in range(1, digits):
-            entry = at(tables, digit * TABLE + (key >> 4 * digit & 15) * LINE)
-            right = load(entry, LINE, LINE) | load(entry, 0, LINE) & right
+        if column != tabled:
+            tabled = column
+            for digit in range(key_bits // 4):
+                _tabulate(at(planes, (column * bits + 4 * digit) * LINE), at(tables, digit * TABLE))
+        right = _at_least(tables, key, 1, load(tables, (key & 15) * LINE, LINE))
+        if key_bits > 8:
+            right = _at_least(tables, key, 3, _at_least(tables, key, 2, right))
+            for digit in range(4, key_bits // 4):
+                right = _at_least(tables, key, digit, right)
         store(outcomes, test * LINE, right)
 
 
 @step
 def sweep(
-    splits: IntRows, start: int, count: int, outcomes: Pointer, bits: int, masks: Pointer, planes: Pointer, leaves: Pointer
+    splits: Pointer,
+    start: int,
+    count: int,
+    outcomes: Pointer,
+    bits: int,
+    masks: Pointer,
+    planes: Pointer,
+    leaves: Pointer,
 ) -> None:
     """Write the leaf that each row reaches, in the tree that has `count` leaves from `start`."""
     store(masks, 0, splat(-1, np.int32, LINE))
     store(masks, count * LINE, splat(0, np.int32, LINE))
     for number in range(start, start + count - 1):
         split = at(splits, 4 * number)
-        _divide(masks, split[FIRST], split[MIDDLE], split[END], at(outcomes, split[TEST] * LINE))
+        right = load(masks, split[FIRST] * LINE, LINE) & load(outcomes, split[TEST] * LINE, LINE)
+        store(masks, split[MIDDLE] * LINE, load(masks, split[END] * LINE, LINE) | right)
     # Bit b of a leaf's number flips at each multiple of 2^b.
     plane = splat(0, np.int32, LINE)
     for bit in range(bits - 1, -1, -1):

@@ -1,5 +1,7 @@
 """The sizes in which kernels work."""
 
+from hiforest.forest.compiling import step
+
 PIECE = 8  # columns in a vector; rows of coordinates are padded to whole pieces
 TILE = PIECE * PIECE
 LINE = 16  # 32-bit words in a cache line
@@ -11,3 +13,8 @@ LEAF_STRIDE = BLOCK + LINE  # between the leaves reached in a grove's trees; a p
 
 def padded(width: int) -> int:
     return -(-width // PIECE) * PIECE
+
+
+@step
+def smaller(first: int, second: int) -> int:
+    return first if first < second else second

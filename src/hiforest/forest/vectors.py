@@ -188,7 +188,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
 
 @_operation
 def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
-    """The same bits, or the same address, as another type of element of the same size."""
+    """The same bits, or the same address, as another type of element."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(signature.return_type))

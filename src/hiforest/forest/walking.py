@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hiforest.forest.arrays import IntRows
 from hiforest.forest.compiling import step
 from hiforest.forest.tiles import LEAF_STRIDE
 from hiforest.forest.trees import COLUMN, LEAF, LEFT, THRESHOLD
@@ -11,7 +10,14 @@ from hiforest.forest.vectors import Pointer, at, reinterpret
 
 @step
 def walk(
-    nodes: IntRows, starts: Pointer, trees: int, depth: int, coordinates: Pointer, width: int, rows: int, leaves: Pointer
+    nodes: Pointer,
+    starts: Pointer,
+    trees: int,
+    depth: int,
+    coordinates: Pointer,
+    width: int,
+    rows: int,
+    leaves: Pointer,
 ) -> None:
     """Take all rows down one level of a grove's trees at a time, so that their loads overlap."""
     for level in range(depth):
