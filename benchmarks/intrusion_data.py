@@ -36,7 +36,7 @@ def load_nsl_kdd(data: Path, seed: int) -> Traffic:
 def load_cic(data: Path, seed: int) -> Traffic:
     """The sample as `hiforest flows` reads it. A random half of the rows trains, and the other half tests."""
     rows = read_flows(data / "intrusion" / "cic-ids2017" / "cicids_sample.csv").to_pandas()
-    kinds = _kinds(rows.pop("flow_label").str.replace(r"^Web Attack \S+ ", "", regex=True))
+    kinds = _kinds(rows.pop("flow_label").str.removeprefix("Web Attack - "))
     trains = np.random.default_rng(seed).permutation(len(rows)) < len(rows) // 2
     return _traffic(rows[trains], kinds[trains], rows[~trains], kinds[~trains], seed)
 

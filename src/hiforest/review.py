@@ -118,7 +118,7 @@ class Review:
         if normals := self.rows(NORMAL):
             model = model.with_normals(take_rows(self._table, normals))
         if anomalies := self.rows(ANOMALY):
-            kinds = [self.answers[row].kind or ANOMALY for row in anomalies]
+            kinds = [self.answers[row].kind for row in anomalies]
             model = model.with_anomalies(take_rows(self._table, anomalies), kinds)
         self.model = model
 

@@ -41,6 +41,11 @@ def test_takes_answers_resumes_and_saves_a_model_that_knows_the_kinds(review, tr
     assert records(tmp_path / "alerts.csv")[-1]["nearest_kind"] == "meter fault"
 
 
+def test_an_anomaly_without_a_kind_takes_the_one_in_the_prompt(review, trips):
+    assert "[a]nomaly [meter fault]" in review("a meter fault\na\n")
+    assert [kind for _, _, kind in saved(trips)] == ["meter fault"] * 2
+
+
 def test_a_script_stops_at_a_line_that_is_no_answer(review, trips):
     assert "'x' is not an answer" in review("n\nx\na\n", status=1)
     assert saved(trips) == [(499, "normal", None)]

@@ -56,6 +56,12 @@ def test_the_edition_without_addresses_has_no_window(read):
     ]
 
 
+@pytest.mark.parametrize("dash", ["\u2013", "\ufffd", "\xef\xbf\xbd"])
+def test_the_garbled_dash_of_web_attacks_is_mended(read, dash):
+    flows = read(HEADERS["2018"], INSTANT.replace("DDoS", f"Web Attack {dash} XSS"))
+    assert flows["flow_label"].to_pylist() == ["Web Attack - XSS"]
+
+
 def test_a_broken_record_is_named(read):
     with pytest.raises(ValueError, match="line 3: flow_bytes_s 'fast' is not a number"):
         read(HEADERS["2017"], REPLY, INSTANT.replace("Infinity", "fast"))

@@ -92,11 +92,23 @@ def test_contamination_holds_over_all_groups():
 
 
 def test_labels_reach_their_own_group(model):
-    rows = flows((58, "dns", 42), (150, "web", 150))
+    rows = flows((58, "dns", 42), (400, "web", 400))
     taught = model.with_anomalies(rows[:1], ["tunnel"])
     assert taught.nearest_kind(rows).tolist() == ["tunnel", None]
     assert taught.score(rows)[0] > model.score(rows)[0] > model.with_normals(rows[:1]).score(rows)[0]
     assert taught.score(rows)[1] == model.score(rows)[1]
+
+
+def test_a_kind_of_attack_is_named_in_a_group_where_it_has_no_label(model):
+    taught = model.with_anomalies(flows((90_000, "dns", 50)), ["flood"])
+    assert taught.nearest_kind(flows((90_000, "web", 50))).tolist() == ["flood"]
+
+
+def test_a_long_table_is_scored_in_pieces(model, monkeypatch):
+    table = traffic(2)[:300]
+    whole = model.score(table)
+    monkeypatch.setattr("hiforest.model.containers.BLOCK_CELLS", 70)
+    np.testing.assert_array_equal(model.score(table), whole)
 
 
 def test_an_estimator_groups_an_array_and_saves_one_file(tmp_path):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from hiforest.cli.options import FalseAlarmRate, FitOptions, Input, Json, ModelFile, ReadOptions, Report
-from hiforest.cli.terminal import say, show_json, show_table
+from hiforest.cli.terminal import say, say_wrapped, show_json, show_table
 from hiforest.wording import count, percent, shortened
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hiforest.cli.sampled import SampledTable
 
 _ROWS_SHOWN = 20
+_HEADINGS = ("rows", "anomalies", "AUC", "AP", "recall", "FA", "top")  # short, for a terminal of 80 columns
 
 Learn = Annotated[int, Option(metavar="N", min=0, help="Learn from N of the anomalies, and measure on the others.")]
 
@@ -68,7 +69,7 @@ def evaluate(
         measured = ~taught
         measured[trained] = False
         if taught.any():
-            protocol += f" Left out {count(int(taught.sum()), 'row')} that the model has learnt with a label."
+            protocol += f" Left out {count(int(taught.sum()), 'row')} whose label it has learnt."
             if not np.count_nonzero(kinds[measured]):
                 raise ValueError("the model has learnt the label of every anomaly here; evaluate it on other rows")
         result = evaluation.evaluate(
@@ -81,7 +82,7 @@ def evaluate(
         show_json(_summary(result) | {"protocol": protocol} | reading_summary(job))
         return
     say_reading(job, source, len(scores))
-    say(protocol)
+    say_wrapped(protocol)
     _say_measures(result, by)
     say_written(report)
 
@@ -97,12 +98,12 @@ def _trained(job: "SampledTable", learn: int) -> tuple[Any, "np.ndarray", str]:
         raise ValueError(f"--learn {learn} is too many for this table: the most is {most}")
     known = job.anomalies.take(np.sort(random.permutation(len(job.anomalies))[:learn]))
     rows, used = job.sample.take(~np.isin(job.sample.positions, known.positions)), known.positions
-    protocol = "Fitted on the rows without their labels"
+    protocol = "The model was fitted on the rows without their labels"
     if job.fitting.novelty:
         normal = random.permutation(np.flatnonzero(~is_known(job.kinds(rows))))
         rows = rows.take(np.sort(normal[: ((job.row_count or 0) - job.known_count) // 2]))
         used = np.append(used, rows.positions)
-        protocol = f"Fitted on {count(len(rows), 'normal row')}, which are not measured"
+        protocol = f"The model was fitted on {count(len(rows), 'normal row')}, which are not measured"
     protocol += f", and on {count(learn, 'labelled row')}." if learn else "."
     return job.fit_rows(rows, known), used, protocol
 
@@ -138,13 +139,17 @@ def _summary(result: "Evaluation") -> dict[str, Any]:
 
 
 def _say_measures(result: "Evaluation", by: str | None) -> None:
-    from hiforest.report.evaluation import HEADINGS, measure_cells
+    from hiforest.analysis.evaluation import TOP_ROWS
+    from hiforest.report.evaluation import measure_cells
 
-    named = [("all", result.overall)]
-    if len(result.kinds) > 1:
-        named += [(f"kind {part.name}", part) for part in result.kinds[:_ROWS_SHOWN]]
-    named += [(f"{by} {part.name}", part) for part in result.groups[:_ROWS_SHOWN]]
-    say(f"Recall is at one threshold, with at most {percent(result.false_alarm_rate)} false alarms in all.")
-    show_table(["", *HEADINGS], [[shortened(name, 40), *measure_cells(part)] for name, part in named])
+    lines = [["all", *measure_cells(result.overall)]]
+    for noun, parts in (("kind", result.kinds if len(result.kinds) > 1 else []), (by or "", result.groups)):
+        lines += [[f"by {shortened(noun, 40)}", *[""] * len(_HEADINGS)]] if parts else []
+        lines += [[f" {shortened(part.name, 40)}", *measure_cells(part)] for part in parts[:_ROWS_SHOWN]]
+    show_table(["", *_HEADINGS], lines)
+    say_wrapped(
+        f"AP: average precision. Recall and false alarms (FA) are at one threshold, which allows "
+        f"{percent(result.false_alarm_rate)} in all. Top: anomalies among the {TOP_ROWS} highest scores."
+    )
     if max(len(result.kinds), len(result.groups)) > _ROWS_SHOWN:
         say(f"Only the {_ROWS_SHOWN} largest kinds and groups are shown; --json and --report have all.")

@@ -1,6 +1,6 @@
 """`hiforest flows`."""
 
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -51,16 +51,11 @@ def flows(
         outputs.reserve(output)
         pieces = stream_flows(source, window, ReadOptions(encoding=encoding, separator=separator, decimal=decimal))
         first = next(pieces)
-        writer = outputs.table(output, first.schema)
-        # Writing a piece takes as long as reading the next, so the two run side by side.
-        with ThreadPoolExecutor(1) as pool:
-            writing, rows = pool.submit(writer.write, first), len(first)
-            for piece in pieces:
-                writing.result()
-                writing = pool.submit(writer.write, piece)
-                rows += len(piece)
-                advance(len(piece))
-            writing.result()
+        writer, rows = outputs.table(output, first.schema, threaded=True), 0
+        for piece in chain([first], pieces):
+            writer.write(piece)
+            rows += len(piece)
+            advance(len(piece))
     features = [name for name in first.column_names if name not in IDENTITY_COLUMNS]
     if as_json:
         show_json({"rows": rows, "features": features})

@@ -9,7 +9,7 @@ from typer import Option
 from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS
 from hiforest.cli.options import FitOptions, Input, ModelFile, ReadOptions
 from hiforest.cli.terminal import say, say_wrapped
-from hiforest.wording import count, number, shortened
+from hiforest.wording import count, number, printable, shortened
 
 if TYPE_CHECKING:
     from hiforest.review import Question, Review
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 10_000_000
 _CELLS_SHOWN = 40
 _QUIT = "quit"
-_PROMPT = "[a]nomaly [KIND], [n]ormal, [s]kip, [u]ndo, [q]uit > "
+_PROMPT = "[a]nomaly [{}], [n]ormal, [s]kip, [u]ndo, [q]uit > "
 
 LabelFile = Annotated[
     Path | None,
@@ -79,7 +79,7 @@ def review(
 def _converse(session: "Review", rows: "Batch") -> None:
     for question in session:
         _show(question, rows)
-        verdict, kind = _ask()
+        verdict, kind = _ask(question.nearest_kind)
         if verdict == _QUIT:
             return
         if verdict == UNDO:
@@ -105,10 +105,10 @@ def _show(question: "Question", rows: "Batch") -> None:
         say_wrapped(f"Resembles: {question.nearest_kind}")
 
 
-def _ask() -> tuple[str, str | None]:
+def _ask(likely_kind: str | None) -> tuple[str, str | None]:
     """An answer and its kind. Any start of a word will do; the end of input, or Ctrl-C, means quit."""
     while True:
-        print(_PROMPT, end="", file=sys.stderr, flush=True)
+        print(_PROMPT.format(printable(shortened(likely_kind or "KIND", 30))), end="", file=sys.stderr, flush=True)
         try:
             line = sys.stdin.readline()
         except KeyboardInterrupt:
@@ -118,7 +118,7 @@ def _ask() -> tuple[str, str | None]:
         word, _, kind = " ".join((line or _QUIT).split()).partition(" ")
         for verdict in (ANOMALY, NORMAL, SKIP, UNDO, _QUIT):
             if word and verdict.startswith(word.lower()) and (verdict == ANOMALY or not kind):
-                return verdict, kind or None
+                return verdict, (kind or likely_kind) if verdict == ANOMALY else None
         if not sys.stdin.isatty() and word:
             # Asking again would pair each later line of a script with the wrong row.
             raise ValueError(f"{line.strip()!r} is not an answer; the earlier answers are saved")

@@ -56,7 +56,9 @@ def cicflowmeter_features(records: Records) -> dict[str, pa.Array]:
             measures = records.numbers(field)
             features[field] = pc.if_else(pc.is_finite(measures), measures, None)
     if records.has("label"):
-        features["flow_label"] = labels(records.column("label"))
+        # Most copies of CIC-IDS2017 have a garbled dash in these names.
+        typed = pc.replace_substring_regex(records.column("label"), r"^Web Attack [^ -~]\S* ", "Web Attack - ")
+        features["flow_label"] = labels(typed)
     return features
 
 

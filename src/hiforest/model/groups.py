@@ -7,20 +7,23 @@ import numpy as np
 
 from hiforest.model.cells import codes
 from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
-from hiforest.model.containers import arrow_columns, column_names, is_frame
+from hiforest.model.containers import arrow_columns, column_names, is_frame, row_slices
 from hiforest.model.detector import Components, Model
-from hiforest.model.fitting import fit_model
+from hiforest.model.fitting import SAMPLE_ROWS, fit_model
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import p_values, threshold_for_share
 from hiforest.model.typical import Typical
 
 SMALLEST_GROUP = 100
 MOST_GROUPS = 256
+_BLOCKS_AT_ONCE = 8  # rows are copied to sort them into groups, and each group has a fixed cost
 
 # The common scale: 1 is above 90% of the group's ordinary rows, 2 above 99%, and 3 is its own threshold.
 _QUANTILES = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99])
 _AT_THRESHOLD = 3.0
 _COMMON_SCORES = np.append(-np.log10(1 - _QUANTILES), _AT_THRESHOLD)
+
+Kinds = Sequence[str | None] | np.ndarray | None
 
 
 class GroupedModel(NamedTuple):
@@ -31,8 +34,8 @@ class GroupedModel(NamedTuple):
     names: tuple[str, ...]
     models: tuple[Model, ...]
     overall: Model
-    sizes: np.ndarray  # training rows of each group
-    fallback_scores: np.ndarray  # sorted; of the training rows that are in no group
+    sizes: np.ndarray  # training rows of each group, and last those in none
+    fallback_scores: np.ndarray  # sorted; of a sample of the training rows that are in no group
     threshold: float
     calibration: np.ndarray
 
@@ -58,9 +61,13 @@ class GroupedModel(NamedTuple):
         return self._gather(table, Model.explain)
 
     def nearest_kind(self, table: Table) -> np.ndarray:
-        return self._gather(table, Model.nearest_kind)
+        """An attack that was labelled in one group is also known by name in the others."""
+        kinds = self._gather(table, Model.nearest_kind)
+        unnamed = np.flatnonzero([kind is None for kind in kinds])
+        kinds[unnamed] = self.overall.nearest_kind(take_rows(as_table(table), unnamed))
+        return kinds
 
-    def with_anomalies(self, table: Table, kinds: Sequence[str] | None = None) -> "GroupedModel":
+    def with_anomalies(self, table: Table, kinds: Kinds = None) -> "GroupedModel":
         overall = self.overall.with_anomalies(table, kinds)
         return self._taught(overall, table, lambda model, at, rows: model.with_anomalies(rows, _pick(kinds, at)))
 
@@ -80,7 +87,8 @@ class GroupedModel(NamedTuple):
             raise ValueError("the groups do not match their models")
         if self.by not in self.columns.names or any(m.columns.names != self.columns.names for m in self.models):
             raise ValueError("the groups' models have different columns")
-        if self.sizes.dtype != np.int64 or self.sizes.shape != (len(self.names),) or np.any(self.sizes < 1):
+        least = [1] * len(self.names) + [len(self.fallback_scores)]
+        if self.sizes.dtype != np.int64 or self.sizes.shape != (len(self.names) + 1,) or np.any(self.sizes < least):
             raise ValueError("the groups do not match their sizes")
         for scores in (self.fallback_scores, self.calibration):
             if scores.dtype != np.float64 or scores.ndim != 1 or not np.array_equal(scores, np.sort(scores)):
@@ -89,13 +97,18 @@ class GroupedModel(NamedTuple):
             raise ValueError("the groups have no threshold")
 
     def _gather(self, table: Table, compute: Callable[[Model, Table], np.ndarray]) -> np.ndarray:
-        parts = [(positions, compute(model, rows)) for model, positions, rows in self.split(table)]
-        if not parts:
+        table = as_table(table)
+        if not row_count(table):
             return compute(self.overall, table)
-        positions, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        gathered = np.empty_like(values)
-        gathered[positions] = values
-        return gathered
+        gathered, start = None, 0
+        for piece in row_slices(table, -(-len(self.columns.sources) // _BLOCKS_AT_ONCE)):
+            for model, positions, rows in self.split(piece):
+                values = compute(model, rows)
+                if gathered is None:
+                    gathered = np.empty((row_count(table), *values.shape[1:]), values.dtype)
+                gathered[start + positions] = values
+            start += row_count(piece)
+        return np.asarray(gathered)
 
     def _taught(
         self, overall: Model, table: Table, teach: Callable[[Model, np.ndarray, Table], Model]
@@ -116,7 +129,7 @@ def fit_grouped(
     settings: Settings,
     *,
     anomalies: Table | None = None,
-    kinds: Sequence[str] | None = None,
+    kinds: Kinds = None,
     sample_weight: np.ndarray | None = None,
     exclude: np.ndarray | None = None,
     threads: int | None = None,
@@ -133,28 +146,22 @@ def fit_grouped(
     column = columns.index(by)
     names = _large_groups(table, column, sample_weight)
     members = _members(table, column, names)
-    known = {} if anomalies is None else _members(as_table(anomalies), column, names)
 
     own_settings = settings._replace(contamination="auto")
-    overall = fit_model(
-        table, own_settings, anomalies=anomalies, kinds=kinds, sample_weight=sample_weight, threads=threads
-    )
-    models = tuple(
-        fit_model(
-            take_rows(table, members[group]),
-            own_settings,
-            anomalies=take_rows(as_table(anomalies), known[group]) if group in known else None,
-            kinds=_pick(kinds, known[group]) if group in known else None,
-            sample_weight=None if sample_weight is None else sample_weight[members[group]],
-            threads=threads,
-        )
-        for group in range(len(names))
-    )
-    sizes = np.array([len(members[group]) for group in range(len(names))], np.int64)
-    ungrouped = take_rows(table, members.get(len(names), []))
-    fallback_scores = np.sort(common_scale(overall, overall.score(ungrouped, threads)))
+
+    def fit(rows: np.ndarray) -> Model:
+        weights = None if sample_weight is None else sample_weight[rows]
+        return fit_model(take_rows(table, rows), own_settings, sample_weight=weights, threads=threads)
+
+    overall = fit_model(table, own_settings, sample_weight=sample_weight, threads=threads)
+    models = tuple(fit(members[group]) for group in range(len(names)))
+    sizes = np.array([len(members.get(group, ())) for group in range(len(names) + 1)], np.int64)
+    ungrouped = members.get(len(names), np.arange(0))[:: 1 + sizes[-1] // SAMPLE_ROWS]
+    fallback_scores = np.sort(common_scale(overall, overall.score(take_rows(table, ungrouped), threads)))
     calibration = _pooled(models, sizes, fallback_scores)
     grouped = GroupedModel(by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, calibration)
+    if anomalies is not None and row_count(anomalies):
+        grouped = grouped.with_anomalies(anomalies, kinds)
     if settings.contamination == "auto":
         return grouped
     return grouped._replace(threshold=threshold_for_share(grouped.score(table, threads), settings.contamination))
@@ -180,8 +187,8 @@ def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
 
 def _pooled(models: Sequence[Model], sizes: np.ndarray, fallback_scores: np.ndarray) -> np.ndarray:
     """Held-out scores of all groups, each group in proportion to its training rows."""
-    parts = [(common_scale(model, model.calibration), size) for model, size in zip(models, sizes, strict=True)]
-    parts += [(fallback_scores, len(fallback_scores))] if len(fallback_scores) else []
+    held_out = [*(common_scale(model, model.calibration) for model in models), fallback_scores]
+    parts = [(scores, size) for scores, size in zip(held_out, sizes, strict=True) if len(scores)]
     rate = min(len(scores) / size for scores, size in parts)
     thinned = []
     for scores, size in parts:
@@ -221,5 +228,5 @@ def _members(table: Table, column: int, groups: tuple[str, ...]) -> dict[int, np
     return {group: run for group, run in enumerate(runs) if len(run)}
 
 
-def _pick(kinds: Sequence[str] | None, positions: np.ndarray) -> list[str] | None:
+def _pick(kinds: Kinds, positions: np.ndarray) -> Kinds:
     return None if kinds is None else [kinds[position] for position in positions]

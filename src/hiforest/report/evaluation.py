@@ -7,7 +7,7 @@ from hiforest.report.rendering import MUTED, PALETTE, RULE, label, new_figure, p
 from hiforest.wording import percent
 
 MOST_CURVES = 10
-HEADINGS = ("rows", "anomalies", "ROC AUC", "avg. precision", "recall", "false alarms", f"in top {TOP_ROWS}")
+HEADINGS = ("rows", "anomalies", "ROC AUC", "average precision", "recall", "false alarms", f"in top {TOP_ROWS}")
 
 
 def measure_cells(measures: Measures) -> list[str]:
@@ -54,8 +54,10 @@ def _curves(measures: Sequence[Measures], false_alarm_rate: float) -> str | None
     for axes, reach in ((whole, 1.0), (start, min(1.0, 5 * false_alarm_rate or 0.05))):
         axes.plot([0, 1], [0, 1], color=RULE, linewidth=1)
         axes.axvline(false_alarm_rate, color=MUTED, linewidth=1, linestyle=":")
-        for part, colour in zip(drawn, PALETTE, strict=False):
-            axes.plot(*part.curve.T, color=colour, label=label(part.name, 24))
+        for place, (part, colour) in enumerate(zip(drawn, PALETTE, strict=False)):
+            # Each line is thinner than the one below it, since good curves coincide.
+            width = 1.2 + min(1.0, 4 / len(drawn)) * (len(drawn) - 1 - place)
+            axes.plot(*part.curve.T, color=colour, linewidth=width, label=label(part.name, 24))
         axes.set(xlim=(-0.01 * reach, reach), ylim=(0, 1.02), xlabel="false alarms")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
