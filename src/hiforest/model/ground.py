@@ -90,7 +90,10 @@ def learn_ground(
 def _grow(scaled: np.ndarray, metric: Metric, plan: Plan, threads: int | None) -> Forest:
     if len(metric.projection):  # the later directions hold little but noise
         plan = plan._replace(candidates=_PROJECTED_CANDIDATES)
-    return grow_forest(coordinates_of(scaled, no_scaling(scaled.shape[1]), metric), metric, plan, threads)
+    forest = grow_forest(coordinates_of(scaled, no_scaling(scaled.shape[1]), metric), metric, plan, threads)
+    if len(metric.projection):
+        forest.centroids[:, -1] = 0
+    return forest
 
 
 def _refined(forest: Forest, scaled: np.ndarray, least: int) -> Forest:

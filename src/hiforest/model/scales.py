@@ -12,6 +12,7 @@ _RARITY_POWER = 0.35
 _LONE_CELL = 0.6
 _SKEW_POWER = 0.5
 _RARE = 0.05
+_FLAG = 1
 _LARGEST = np.finfo(np.float64).max / 4
 
 
@@ -52,7 +53,7 @@ def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, bend: bool) -> 
     unit = np.nansum(departures, axis=1) if (present < rows).any() else departures.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         unit = np.where(unit > 0, unit * (usual_departure / longer) ** _SKEW_POWER, 0)
-    unit[flags] = 1
+    unit[flags] = _FLAG
 
     departing = np.maximum(below + above, 1) / rows
     unknown = ~flags & (below + above < min(_FEWEST_DEPARTURES, rows // 2))
