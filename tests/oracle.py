@@ -12,7 +12,8 @@ def scaled_cells(features, scaling):
     with np.errstate(over="ignore"):
         cells = np.clip((cells - scaling.centre) * scaling.gain, -(2.0**50), 2.0**50).astype(np.float32)
     if len(scaling.bends):
-        cells /= np.sqrt(1 + cells * np.where(cells < 0, *scaling.bends))
+        root = np.sqrt(1 + cells * np.where(cells < 0, *scaling.bends))
+        cells = 4 * cells / ((1 + root) * (1 + np.sqrt(root)))
     return cells
 
 

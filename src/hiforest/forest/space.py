@@ -91,8 +91,9 @@ def sided(values: Any, below: Any, above: Any) -> Any:
 
 @register_jitable
 def bent(values: Any, below: Any, above: Any) -> Any:
-    """Linear near the centre, and like a square root far out on a side that has a bend."""
-    return values / np.sqrt(sided(values, below, above) + 1.0)
+    """4 ((1 + b v)^(1/4) - 1) / b, in a form that holds at b = 0: linear near the centre, a fourth root far out."""
+    root = np.sqrt(sided(values, below, above) + 1.0)
+    return values * 4.0 / ((root + 1.0) * (np.sqrt(root) + 1.0))
 
 
 @register_jitable

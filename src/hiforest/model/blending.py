@@ -13,25 +13,35 @@ from hiforest.model.labels import (
 )
 from hiforest.model.scorer import Blend, Ground, Parts, Scorer
 from hiforest.model.settings import Settings
-from hiforest.model.threshold import fence, middle_and_spread
+from hiforest.model.threshold import fence, middle_and_spread, past_the_tail
 
 # A plain forest's scores crowd toward 1, so its fence stands nearer.
 _REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
-_PEAK_REACH, _LEAST_PEAK_LIMIT = 2.5, 9.0
+_ALARM_REACH = 2.0
+_LEAST_DISTANCE_IN_ONE_COLUMN = 0.3
+_KEPT_IF_NORMAL = 0.99
 
 
 def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, held_out: Parts) -> Scorer:
     if settings.scoring == "paper":
         return _published(Scorer(ground, Blend(0.0, 0.0, 0.0), 0.0), settings, reference)
     if settings.scoring == "plain":
-        return Scorer(ground, Blend(1.0, 0.0, 0.0), min(fence(held_out.isolation, _REACH["plain"]), 0.99))
+        return Scorer(ground, Blend(1.0, 0.0, 0.0), min(_automatic(held_out.isolation, settings), 0.99))
     alpha1 = settings.alphas(labelled=False)[0]
     isolation = alpha1 / middle_and_spread(held_out.isolation)[1]
     centroid = (1 - alpha1) / middle_and_spread(held_out.centroid)[1]
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
     blend = Blend(isolation / typical, centroid / typical, 0.0)
-    peak_limit = max(fence(held_out.peak, _PEAK_REACH), _LEAST_PEAK_LIMIT) if alpha1 < 1 else 0.0
-    return Scorer(ground, blend, fence(blend.of(held_out), _REACH["robust"]), peak_limit)
+    scorer = Scorer(ground, blend, _automatic(blend.of(held_out), settings))
+    if np.count_nonzero(np.ptp(ground.donors, axis=0)) == 1:  # leaves are so narrow that any tail is far from them
+        scorer = scorer._replace(fence=max(scorer.fence, 1 + _LEAST_DISTANCE_IN_ONE_COLUMN * blend.centroid))
+    if alpha1 == 1:
+        return scorer
+    scorer = scorer._replace(peak_gain=1 / max(fence(held_out.peak, _ALARM_REACH), 1))
+    if len(ground.forest.metric.projection):
+        least = max(2 * np.median(held_out.residual), np.median(held_out.centroid))
+        scorer = scorer._replace(residual_gain=1 / max(fence(held_out.residual, _ALARM_REACH), float(least), 1))
+    return scorer
 
 
 def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, known: Known) -> Scorer:
@@ -48,6 +58,11 @@ def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, kn
     return scorer
 
 
+def _automatic(scores: np.ndarray, settings: Settings) -> float:
+    limit = past_the_tail(scores, fence(scores, _REACH[settings.scoring]))
+    return max(limit, float(np.quantile(scores, _KEPT_IF_NORMAL))) if settings.novelty else limit
+
+
 def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scorer:
     """Each score is min-max scaled on the training rows, leaving out those with an infinite cell."""
     measure, labels = measure_scaled(reference.rows), scorer.leaf_anomalies
@@ -61,4 +76,4 @@ def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scor
     blend = Blend(float(weights[0]), float(weights[1]), -float(weights @ low))
     scorer = scorer._replace(blend=blend, leaf_anomalies=labels and labels._replace(weight=float(weights[2])))
     above_zero = np.maximum(reference.scores(scorer) - blend.offset, 0)
-    return scorer._replace(fence=fence(above_zero, _REACH["paper"]) + blend.offset)
+    return scorer._replace(fence=_automatic(above_zero, settings) + blend.offset)

@@ -1,87 +1,90 @@
 """Find the small real clusters among the rows that score high.
 
-Such a cluster is a group of enough rows that are one another's neighbours, that is not much wider than the data,
-and that varies in the columns that set it apart. Junk fails one of these.
+Such a cluster is a group of enough rows around a centre of their own, that is not much wider than the data, and that
+varies in the columns that set it apart. Junk fails one of these.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from hiforest.forest.space import Metric, weighted_metric
 from hiforest.forest.trees import Forest, point_forest
-from hiforest.model.threshold import fence
 
-_SEEDS = 32
-_PURITY = 0.6
-_WIDEST = 3.6
-_REACH = 2.0
 _STUDIED_ROWS = 6000
+_SEEDS = 24
+_SMALL_SHARE, _SMALL_ROWS, _LEAST_SHARE, _FEWEST_ROWS = 0.025, 500, 0.005, 11
+_LARGEST_SHARE = 0.3
+_HIGH_QUANTILE = 0.9
+_PURITY = 0.6
+_WIDEST = 3.7
+_GROWING_REACH, _REACH = 3.0, 4.5  # interquartile ranges past the median distance from the centre
 
 
-def smallest_cluster(rows: int) -> float:
-    """As a share of a table with this many rows."""
-    return max(min(0.025, max(100 / rows, 0.005)), 11 / rows)
+class _Sample(NamedTuple):
+    points: np.ndarray
+    squares: np.ndarray
+    high: np.ndarray  # the flagged rows, and those nearest to being flagged
+
+    def distances_from(self, members: np.ndarray) -> np.ndarray:
+        centre = self.points[members].mean(axis=0)
+        return np.sqrt(np.maximum(self.squares - 2 * (self.points @ centre) + centre @ centre, 0))
 
 
 def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int) -> Forest | None:
     """`scaled` is a shuffled sample of a table of `rows` rows."""
     scores = scores[:_STUDIED_ROWS]
-    size = max(round(smallest_cluster(rows) * len(scores)), 11)
+    size = max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * len(scores)), _FEWEST_ROWS)
     flagged = scores > threshold
-    if np.count_nonzero(flagged) < size / 8 or 4 * size > len(scores):
+    if not size / 12 <= np.count_nonzero(flagged) < len(scores) or 4 * size > len(scores):
         return None
-    points = np.clip(scaled[:_STUDIED_ROWS], -1e9, 1e9).astype(np.float64) * metric.weights
-    high = flagged | (scores > np.quantile(scores[~flagged], 0.85))
-    ordinary = points[~flagged]
+    points = np.clip(scaled[:_STUDIED_ROWS], -1e6, 1e6).astype(np.float64) * metric.weights
+    high = flagged | (scores > np.quantile(scores[~flagged], _HIGH_QUANTILE))
+    sample, ordinary = _Sample(points, np.einsum("ij,ij->i", points, points), high), points[~high]
     middle, variances = ordinary.mean(axis=0), ordinary.var(axis=0)
-    squares = np.einsum("ij,ij->i", points, points)
-
-    def distances_from(centre: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.maximum(squares - 2 * (points @ centre) + centre @ centre, 0))
-
-    def mode_near(centre: np.ndarray) -> np.ndarray | None:
-        """The rows at the peak of density that `centre` climbs to, unless it drifts into ordinary rows."""
-        for _ in range(4):
-            members = np.argpartition(distances_from(centre), size - 1)[:size]
-            if high[members].mean() < _PURITY:
-                return None
-            centre = points[members].mean(axis=0)
-        return members
-
-    def ball_around(members: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        centre, radius = points[members].mean(axis=0), 0.0
-        for _ in range(12):
-            candidate = points[members].mean(axis=0)
-            distances = distances_from(candidate)
-            reach = fence(distances[members], _REACH)
-            inside = distances <= reach
-            if radius and high[inside].mean() < _PURITY:
-                break
-            centre, radius, grown = candidate, reach, np.flatnonzero(inside & high)
-            if len(grown) <= len(members):
-                return centre, radius, grown
-            members = grown
-        return centre, radius, members
-
-    centres, radii = [], []
-    untried = flagged.copy()
+    centres, radii, untried = [], [], flagged.copy()
     for _ in range(_SEEDS):
         if not untried.any():
             break
         seed = int(np.argmax(untried))
-        untried[seed] = False
-        core = mode_near(points[seed])
-        if core is None:
-            continue
-        centre, radius, members = ball_around(core)
-        untried[members] = False
-        group = points[members]
-        if len(members) < size or not radius:
-            continue
-        departure = (centre - middle) ** 2
-        frozen = (group == np.median(group, axis=0)).mean(axis=0) > 0.9
-        far_and_frozen = departure[frozen & (departure > 100 * variances + 25)].sum()
-        narrow = group.var(axis=0).sum() <= _WIDEST**2 * variances.sum()
-        if narrow and not far_and_frozen and not frozen.all():
-            centres.append(centre)
-            radii.append(radius)
-    return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii)) if centres else None
+        members = _group_near(sample, seed, size)
+        untried[seed] = untried[members] = False
+        if size <= len(members) <= _LARGEST_SHARE * len(points) and _is_real(points[members], middle, variances):
+            distances = sample.distances_from(members)
+            centres.append(points[members].mean(axis=0))
+            radii.append(max(_reach(distances[members], _REACH), 1e-6))
+            untried[distances <= radii[-1]] = False
+    if not centres:
+        return None
+    return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii))
+
+
+def _group_near(sample: _Sample, seed: int, size: int) -> np.ndarray:
+    """Climb to a peak of density, then take in the high rows around it. Empty if the peak is among ordinary rows."""
+    members = np.array([seed])
+    for _ in range(3):
+        members = np.argpartition(sample.distances_from(members), size - 1)[:size]
+    if sample.high[members].mean() < _PURITY:
+        return members[:0]
+    joinable = sample.high.copy()
+    joinable[members] = True
+    for _ in range(12):
+        distances = sample.distances_from(members)
+        grown = np.flatnonzero(joinable & (distances <= _reach(distances[members], _GROWING_REACH)))
+        if np.array_equal(grown, members):
+            break
+        members = grown
+    inner = distances <= np.median(distances[members])
+    return members if joinable[inner].mean() >= _PURITY else members[:0]
+
+
+def _reach(distances: np.ndarray, ranges: float) -> float:
+    low, middle, high = np.sort(distances)[[len(distances) // 4, len(distances) // 2, 3 * len(distances) // 4]]
+    return float(middle + ranges * (high - low))
+
+
+def _is_real(group: np.ndarray, middle: np.ndarray, variances: np.ndarray) -> bool:
+    frozen = (group == np.median(group, axis=0)).mean(axis=0) > 0.9
+    far = (group.mean(axis=0) - middle) ** 2 > 100 * variances + 25
+    narrow = group.var(axis=0).sum() <= _WIDEST**2 * variances.sum()
+    return bool(narrow and not (frozen & far).any() and not frozen.all())

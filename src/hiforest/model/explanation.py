@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiforest.forest.measuring import coordinates_of, leaves_of
-from hiforest.forest.space import no_scaling
+from hiforest.forest.space import no_scaling, sided
 from hiforest.forest.totals import mean_centroids
 from hiforest.forest.trees import Forest
 from hiforest.model.cpu import complete_cells, measure_scaled
@@ -25,9 +25,10 @@ def feature_shares(scorer: Scorer, features: np.ndarray) -> np.ndarray:
     measure = measure_scaled(scaled)
     parts = scorer.ground.parts(measure(forest))
     shares = shares_of(_gaps(forest, scaled) ** 2)
-    if scorer.peak_limit:
-        spiked = parts.peak * scorer.fence > np.maximum(scorer.blend.of(parts), scorer.fence) * scorer.peak_limit
-        shares[spiked] = shares_of(np.where(np.abs(scaled) > scorer.peak_limit, scaled**2, 0))[spiked]
+    if scorer.peak_gain:
+        peaks = sided(scaled, *forest.metric.alarms) * scorer.peak_gain
+        spiked = scorer.alarm(parts.peak, scorer.peak_gain) > scorer.blend.of(parts)
+        shares[spiked] = shares_of(np.where(peaks > 1, peaks**2, 0))[spiked]
     if near := scorer.near_anomalies:
         unlabelled = scorer._replace(near_anomalies=None).score_parts(parts, measure)
         own = np.minimum(unlabelled / np.maximum(scorer.score_parts(parts, measure), 1e-30), 1)[:, None]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hiforest.forest.measuring import NEAREST
+from hiforest.forest.trees import Forest
 from hiforest.model.blending import unlabelled_scorer
 from hiforest.model.clusters import find_clusters
 from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
@@ -11,7 +13,7 @@ from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
 from hiforest.model.detector import Model
 from hiforest.model.ground import learn_ground
 from hiforest.model.labels import Known, Reference
-from hiforest.model.scorer import Ground, Parts
+from hiforest.model.scorer import Ground, Parts, Scorer
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import threshold_for_share
 from hiforest.model.typical import learn_typical
@@ -72,7 +74,7 @@ def fit_model(
             if sample_weight is not None
             else np.arange(len(drawn)) % _FOLDS
         )
-        held_out = np.empty((3, len(features)))
+        held_out = np.empty((len(Parts._fields), len(features)))
         for fold in np.unique(folds):
             inside = folds == fold
             others = learn(features[~inside]) if np.count_nonzero(~inside) >= 2 else ground
@@ -83,10 +85,10 @@ def fit_model(
     reference = Reference(scaled[:kept].copy(), held_out[:, :kept].copy())
     scorer = unlabelled_scorer(ground, settings, reference, Parts(*held_out))
     scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
-    if settings.scoring == "robust" and (
-        clusters := find_clusters(scaled, scores, scorer.fence, ground.forest.metric, rows)
-    ):
-        scorer = scorer._replace(clusters=clusters)
+    # A small table's own rows may score higher in the final forest than they did held out.
+    highest = scores if first else np.maximum(scores, scorer.score(measure_scaled(scaled)))
+    if clusters := find_clusters(scaled, highest, scorer.fence, ground.forest.metric, rows):
+        scorer = _sparing(scorer, clusters, settings, scaled, highest)
         scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
     typical = learn_typical(take_rows(sample, first + np.flatnonzero(scores <= scorer.fence)[:2000]), columns)
     known = Known(scaled[:0].copy(), np.empty(0, np.int32), (), scaled[:0].copy())
@@ -97,6 +99,14 @@ def fit_model(
         return model
     training = np.delete(model.score(table, threads), exclude)
     return model._replace(threshold=threshold_for_share(training, float(settings.contamination)))
+
+
+def _sparing(scorer: Scorer, clusters: Forest, settings: Settings, scaled: np.ndarray, scores: np.ndarray) -> Scorer:
+    """Keep small clusters. A published score stays as it is, so there the threshold gives way."""
+    if settings.scoring == "robust":
+        return scorer._replace(clusters=clusters)
+    members = scores[measure_scaled(scaled)(clusters)[NEAREST] < 1]
+    return scorer._replace(fence=max(scorer.fence, threshold_for_share(members, 0.02)))
 
 
 def _check_size(columns: int, settings: Settings, tree_rows: int) -> None:

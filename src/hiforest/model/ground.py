@@ -4,94 +4,124 @@ import numpy as np
 
 from hiforest.forest.growing import Plan, grow_forest
 from hiforest.forest.measuring import DISTANCE, coordinates_of, leaves_of
-from hiforest.forest.space import LIMIT, Metric, no_scaling, weighted_metric
+from hiforest.forest.space import LIMIT, Metric, Scaling, no_scaling, weighted_metric
 from hiforest.forest.totals import leaf_totals
 from hiforest.forest.trees import Forest, average_path
 from hiforest.model.cpu import complete_in_place, measure_scaled
+from hiforest.model.limits import learn_alarms
 from hiforest.model.metric import learn_metric
 from hiforest.model.missing import choose_donors
-from hiforest.model.scales import min_max_scaling, robust_scaling
+from hiforest.model.scales import linear_scaling, min_max_scaling, robust_scaling
 from hiforest.model.scorer import Ground
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import fence, thinned
 
-_GROSS_REACH = 2.0
-_SCOUT_TREES = 24
-_MOST_TRIMMED, _TRIM_PER_COLUMN = 0.2, 0.015
+_FIRST_LOOK_ROWS = 1024
+_GROSS_REACH, _TRUSTED_GROSS_REACH = 2.0, 6.0
+_LEAST_GROSS = 2.5
+_SCOUT_TREES, _SCOUT_ROWS = 24, 256
+_MOST_TRIMMED, _TRIM_PER_COLUMN = 0.2, 0.018
 _FEWEST_CENTROID_ROWS, _MOST_CENTROID_ROWS = 3, 16
-_PRIOR_ROWS = 8
+_PRIOR_ROWS = 4
 _MOST_REWEIGHT = 3
-_NEAREST_SHARE = 0.8
+_NEAREST_SHARE = 0.7
 _PROJECTED_CANDIDATES = 2
 
 
 def learn_ground(
     pool: np.ndarray, bounded: np.ndarray, settings: Settings, tree_rows: int, seed: int, threads: int | None
 ) -> Ground:
-    random = np.random.default_rng(seed)
-    robust = settings.scoring == "robust"
-    scaling = min_max_scaling(pool) if settings.scoring == "paper" else robust_scaling(pool, bounded, bend=False)
-    scaled = coordinates_of(pool, scaling)
-    present = np.nan_to_num(scaled)
-    lengths = np.sqrt(np.einsum("ij,ij->i", present, present))
-    usable = lengths <= fence(lengths, _GROSS_REACH) if robust and not settings.novelty else lengths < LIMIT
-    if np.count_nonzero(usable) >= 2:
-        pool, scaled = pool[usable], scaled[usable]
-    if robust:
-        scaling = robust_scaling(pool, bounded, bend=True)
-        scaled = coordinates_of(pool, scaling)
-    metric = weighted_metric(np.ones(scaled.shape[1]))
-    donors = choose_donors(scaled)
+    random, robust = np.random.default_rng(seed), settings.scoring == "robust"
+    scaling, scaled = _robustly_scaled(pool, bounded, settings.novelty) if robust else _linearly_scaled(pool, settings)
+    metric, donors = weighted_metric(np.ones(scaled.shape[1])), choose_donors(scaled)
+    alarms = learn_alarms(scaled, scaling) if robust else metric.alarms
     complete_in_place(scaled, donors, metric)
-
-    def plan(rows: int) -> Plan:
-        size = min(tree_rows, rows)
-        return Plan(
-            trees=int(settings.n_estimators),
-            rows=size,
-            depth=settings.tree_depth(size),
-            columns=settings.tree_columns(pool.shape[1]),
-            bootstrap=bool(settings.bootstrap),
-            fewest_split=2,
-            candidates=1,
-            centroid_rows=int(settings.scoring != "plain"),
-            key_bits=8 if robust else 16,
-            seed=int(random.integers(2**62)),
-        )
-
-    if not robust:
-        forest = grow_forest(scaled, metric, plan(len(scaled)), threads)
-    elif settings.novelty:
-        forest = _grow(scaled, learn_metric(scaled, metric.weights, random), plan(len(scaled)), threads)
-    else:
+    plan = Plan(
+        trees=int(settings.n_estimators),
+        rows=tree_rows,
+        depth=settings.tree_depth(tree_rows),
+        columns=settings.tree_columns(pool.shape[1]),
+        bootstrap=bool(settings.bootstrap),
+        fewest_split=2,
+        candidates=1,
+        centroid_rows=int(settings.scoring != "plain"),
+        key_bits=8 if robust else 16,
+        seed=int(random.integers(2**62)),
+    )
+    varying = int(np.count_nonzero((scaled != scaled[0]).any(axis=0)))
+    # Clean rows can each be a centroid, except in one or two columns, where the nearest row is mostly chance.
+    local = robust and settings.novelty and varying > 2
+    if robust and not local:
         # A sampled outlier must not be its own centroid, and more columns need more rows to average.
-        varying = int(np.count_nonzero(scaled.any(axis=0)))
         least = min(max(varying, _FEWEST_CENTROID_ROWS), _MOST_CENTROID_ROWS)
-        scouts = plan(len(scaled))._replace(trees=_SCOUT_TREES, centroid_rows=least, fewest_split=least)
-        scouts = scouts._replace(rows=min(scouts.rows, 256))
-        distances = measure_scaled(scaled)(
-            _grow(scaled, learn_metric(scaled, metric.weights, random), scouts, threads)
-        )[DISTANCE]
-        ordered = thinned(distances)
-        trimmed = min(_TRIM_PER_COLUMN * varying, _MOST_TRIMMED)
-        core = scaled[distances <= max(ordered[-1 - int(trimmed * len(ordered))], np.quantile(distances, 1 - trimmed))]
-        before, after = np.abs(scaled).mean(axis=0), np.abs(core).mean(axis=0)
-        weights = (before + 1e-9) / (np.maximum(after, before / _MOST_REWEIGHT) + 1e-9)
-        weights /= np.median(weights[: pool.shape[1]])
-        final = plan(len(core))._replace(centroid_rows=least, fewest_split=least)
-        forest = _grow(core, learn_metric(core, weights, random), final, threads)
-        if least < _MOST_CENTROID_ROWS:
-            forest = _refined(forest, core, least)
-        donors, scaled = choose_donors(core), core
+        plan = plan._replace(centroid_rows=least, fewest_split=least)
+    if robust:
+        metric = learn_metric(scaled, metric.weights, random)
+    if robust and not settings.novelty:
+        trimmed = min(_TRIM_PER_COLUMN * max(varying - 1, 0), _MOST_TRIMMED)
+        core = _core_rows(scaled, metric, plan, trimmed, threads)
+        metric = learn_metric(core, _unstretching_weights(scaled, core), random)
+        scaled, donors = core, choose_donors(core)
+    forest = _grow(scaled, metric, plan, threads)
+    if 1 < plan.centroid_rows < _MOST_CENTROID_ROWS:
+        forest = _refined(forest, scaled, plan.centroid_rows)
+    forest = forest._replace(metric=forest.metric._replace(alarms=alarms))
     path_unit = float(average_path(min(tree_rows, len(scaled))))
-    return Ground(scaling, donors, forest, path_unit, _NEAREST_SHARE if robust and settings.novelty else 0.0)
+    return Ground(scaling, donors, forest, path_unit, _NEAREST_SHARE if local else 0.0)
+
+
+def _linearly_scaled(pool: np.ndarray, settings: Settings) -> tuple[Scaling, np.ndarray]:
+    scaling = min_max_scaling(pool) if settings.scoring == "paper" else linear_scaling(pool)
+    scaled = coordinates_of(pool, scaling)
+    return scaling, _rows_within(scaled, _lengths(scaled), LIMIT / 2)
+
+
+def _robustly_scaled(pool: np.ndarray, bounded: np.ndarray, novelty: bool) -> tuple[Scaling, np.ndarray]:
+    """Gross rows go first, so that they set no scale, split or centroid."""
+    first_look = robust_scaling(pool if novelty else pool[:_FIRST_LOOK_ROWS], bounded, trusted=novelty)
+    scaled = coordinates_of(pool, first_look)
+    lengths = _lengths(scaled)
+    limit = fence(lengths, _TRUSTED_GROSS_REACH if novelty else _GROSS_REACH)
+    kept = _rows_within(pool, lengths, max(limit, _LEAST_GROSS * float(np.quantile(lengths, 0.75))))
+    if novelty and kept is pool:
+        return first_look, scaled
+    scaling = robust_scaling(kept, bounded, trusted=True)
+    return scaling, coordinates_of(kept, scaling)
+
+
+def _lengths(scaled: np.ndarray) -> np.ndarray:
+    squares = np.fmax(scaled * scaled, 0)
+    return np.sqrt(squares @ np.ones(scaled.shape[1], np.float32))
+
+
+def _rows_within(rows: np.ndarray, lengths: np.ndarray, limit: float) -> np.ndarray:
+    within = lengths <= limit
+    return rows[within] if 2 <= np.count_nonzero(within) < len(rows) else rows
+
+
+def _core_rows(scaled: np.ndarray, metric: Metric, plan: Plan, trimmed: float, threads: int | None) -> np.ndarray:
+    """Outliers mask each other, so a few scout trees set the oddest rows aside."""
+    scouting = plan._replace(trees=_SCOUT_TREES, rows=min(plan.rows, _SCOUT_ROWS), seed=plan.seed + 1)
+    distances = measure_scaled(scaled)(_grow(scaled, metric, scouting, threads))[DISTANCE]
+    ordered = thinned(distances)
+    cut = max(ordered[-1 - int(trimmed * len(ordered))], np.quantile(distances, 1 - trimmed))
+    return _rows_within(scaled, distances, cut)
+
+
+def _unstretching_weights(scaled: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """The rows set aside may have stretched a column's unit."""
+    middle = np.median(core[:255], axis=0)
+    before, after = np.abs(scaled - middle).mean(axis=0), np.abs(core - middle).mean(axis=0)
+    weights = (before + 1e-9) / (np.maximum(after, before / _MOST_REWEIGHT) + 1e-9)
+    return weights / np.median(weights[before > 0]) if before.any() else weights
 
 
 def _grow(scaled: np.ndarray, metric: Metric, plan: Plan, threads: int | None) -> Forest:
-    if len(metric.projection):  # the later directions hold little but noise
-        plan = plan._replace(candidates=_PROJECTED_CANDIDATES)
+    projected = len(metric.projection) > 0
+    # A projection's later directions hold little but noise.
+    plan = plan._replace(rows=min(plan.rows, len(scaled)), candidates=_PROJECTED_CANDIDATES if projected else 1)
     forest = grow_forest(coordinates_of(scaled, no_scaling(scaled.shape[1]), metric), metric, plan, threads)
-    if len(metric.projection):
+    if projected:  # what different rows leave out of the projection points every way, and so averages to nothing
         forest.centroids[:, -1] = 0
     return forest
 

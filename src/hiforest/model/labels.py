@@ -31,7 +31,7 @@ class Reference(NamedTuple):
 
     def check(self) -> None:
         check_arrays(self)
-        require(self.held_out.shape == (3, len(self.rows)), "the reference rows do not match their scores")
+        require(self.held_out.shape == (len(Parts._fields), len(self.rows)), "the reference rows do not match their scores")
 
 
 class Known(NamedTuple):

@@ -4,7 +4,8 @@ import numpy as np
 
 from hiforest.forest.space import PROJECTED, PROJECTION_GRID, Metric, weighted_metric
 
-MOST_UNPROJECTED = 64
+_FEWEST_PROJECTED, MOST_UNPROJECTED = 16, 64
+_NEARLY_NOTHING = 0.02
 _STUDIED_ROWS = 1024
 _NOISE_BUDGET = 16  # all the noise columns together weigh as much as this many others
 _MOST_CORRELATED = 4096  # the work is quadratic in the columns
@@ -13,9 +14,10 @@ _MOST_CORRELATED = 4096  # the work is quadratic in the columns
 def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> Metric:
     studied = np.clip(scaled[:_STUDIED_ROWS], -100, 100)
     metric = weighted_metric(weights * _structure_weights(studied))
-    if scaled.shape[1] <= MOST_UNPROJECTED:
-        return metric
-    return metric._replace(projection=_main_directions(studied * metric.weights, random))
+    studied *= metric.weights
+    if scaled.shape[1] > MOST_UNPROJECTED:
+        return metric._replace(projection=_on_grid(_main_directions(studied, random)))
+    return metric._replace(projection=_on_grid(_spanning_directions(studied)))
 
 
 def _structure_weights(scaled: np.ndarray) -> np.ndarray:
@@ -39,11 +41,26 @@ def _structure_weights(scaled: np.ndarray) -> np.ndarray:
 
 
 def _main_directions(weighted: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """By a randomised SVD. The last coordinate is left for the residual."""
+    """By a randomised SVD."""
     basis = random.standard_normal((weighted.shape[1], PROJECTED + 8), np.float32)
     for _ in range(2):
         basis = np.linalg.qr(weighted.T @ (weighted @ basis))[0]
     reduced = weighted @ basis
-    directions = basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, : -PROJECTED - 1 : -1]
-    directions[:, -1] = 0
-    return np.ascontiguousarray(np.rint(directions * PROJECTION_GRID) / PROJECTION_GRID, np.float32)
+    return basis @ np.linalg.eigh(reduced.T @ reduced)[1][:, :-PROJECTED:-1]
+
+
+def _spanning_directions(weighted: np.ndarray) -> np.ndarray:
+    """The few directions that hold nearly all of a narrow table, or none. Only then does a residual tell anything."""
+    dense = np.count_nonzero(np.count_nonzero(weighted, axis=0) > len(weighted) / 2)
+    if _FEWEST_PROJECTED <= dense <= len(weighted) / 4:
+        variances, directions = np.linalg.eigh(weighted.T @ weighted)
+        if variances[: -(dense // 3)].sum() < _NEARLY_NOTHING * variances.sum():
+            return directions[:, : -1 - min(dense // 2, PROJECTED - 1) : -1]
+    return np.empty((0, 0))
+
+
+def _on_grid(directions: np.ndarray) -> np.ndarray:
+    """The last coordinate is left for the residual."""
+    projection = np.zeros((len(directions), PROJECTED), np.float32)
+    projection[:, : directions.shape[1]] = np.rint(directions * PROJECTION_GRID) / PROJECTION_GRID
+    return projection

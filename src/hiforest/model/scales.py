@@ -2,83 +2,110 @@
 
 import numpy as np
 
-from hiforest.forest.space import LIMIT, Scaling, standardised
+from hiforest.forest.space import LIMIT, Scaling, bent, standardised
 from hiforest.forest.tiles import padded
+from hiforest.model.sides import Sides, pick, sides_of
 
-_CLIP = 10  # a deviation counts for at most this many usual ones
-_FEWEST_DEPARTURES = 3
-_TAIL, _TAIL_END = 0.95, 4.5  # each side is bent until this share of its cells lies within this many units
+_CLIP = 5  # a departure counts for at most this many usual ones
 _RARITY_POWER = 0.35
-_LONE_CELL = 0.6
-_SKEW_POWER = 0.5
-_RARE = 0.05
-_FLAG = 1
+_LONE_CELL = 0.7
+_FEWEST_DEPARTURES = 3
+_MOST_NOVEL_ROWS = 0.02
+_DECADES, _DECADES_SKEW = 30, 5
+_TAIL, _TAIL_END = 0.95, 4.5  # each side is bent until this share of its cells lies within this many units
+_DECADES_WEIGHT = 0.5  # such a column's many levels would drown the others
 _LARGEST = np.finfo(np.float64).max / 4
+_BENT_ARGUMENTS = np.geomspace(1e-3, 1e24, 256)
+_BENT_RATIOS = _BENT_ARGUMENTS / bent(_BENT_ARGUMENTS, 0.0, 1.0)
 
 
 def min_max_scaling(features: np.ndarray) -> Scaling:
     """The published scaling. A cell that is as good as infinite takes no part."""
-    robust = robust_scaling(features, np.zeros(features.shape[1], bool), bend=False)
+    robust = linear_scaling(features)
     centre, gain = robust.centre[: features.shape[1]], robust.gain[: features.shape[1]]
     with np.errstate(over="ignore"):
         finite = np.where(np.abs(standardised(features, centre, gain)) < LIMIT, features, centre)
         low, extent = finite.min(axis=0), np.ptp(finite, axis=0)
-    return _scaling(low, np.where(extent > 0, extent, 1), np.empty((0, len(low))))
+    return _scaling(low, np.where(extent > 0, extent, 1))
 
 
-def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, bend: bool) -> Scaling:
-    """The unit is the mean departure from the median, of the cells that depart, with gross ones clipped."""
+def linear_scaling(features: np.ndarray) -> Scaling:
+    centre, sides = _about_median(_ordered(features))
+    return _scaling(centre, _units(centre, sides, np.zeros(len(centre), bool), True))
+
+
+def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, trusted: bool) -> Scaling:
+    """Only rows that are `trusted` to hold no gross value may bend a tail, or give a unit to a near constant."""
+    ordered = _ordered(features)
+    spanning, floors, steps = _spanning_decades(ordered)
+    ordered[spanning] = bent(standardised(ordered[spanning], floors[:, None], 1 / steps[:, None]), 0.0, 1.0)
+    centre, sides = _about_median(ordered)
+    unit = _units(centre, sides, bounded, trusted)
+    bends = np.zeros((2, len(unit)))
+    if trusted:
+        tails = np.clip(sides.quantile(_TAIL) / unit, _TAIL_END, LIMIT)
+        needed = np.interp(tails / _TAIL_END, _BENT_RATIOS, _BENT_ARGUMENTS, left=0) / tails
+        bends = np.where(sides.counts >= 20, needed, 0) * [[-1], [1]]
+    unit[spanning] /= _DECADES_WEIGHT
+    # The same curve as above, in the form that the kernels take.
+    centre[spanning], bends[0, spanning], bends[1, spanning] = floors, 0, unit[spanning]
+    unit[spanning] *= steps
+    return _scaling(centre, unit, bends if bends.any() else None)
+
+
+def _ordered(features: np.ndarray) -> np.ndarray:
     ordered = np.array(features.T, np.float64, order="C")
     ordered[np.abs(ordered) > _LARGEST] = np.nan
     ordered.sort(axis=1)
-    rows = ordered.shape[1]
-    present = rows - np.count_nonzero(np.isnan(ordered), axis=1)
-    centre = np.nan_to_num(_at(ordered, (present - 1) // 2))
-    lowest, highest = ordered[:, 0], _at(ordered, present - 1)
-    flags = bounded | ((lowest == 0) & (highest == 1) & ((ordered > 0).sum(axis=1) == (ordered == 1).sum(axis=1)))
-    ordered -= centre[:, None]
-    below, above = np.count_nonzero(ordered < 0, axis=1), np.count_nonzero(ordered > 0, axis=1)
-    sides = np.array([below, above])
+    return ordered
 
-    def side_quantiles(share: float) -> np.ndarray:
-        ranks = np.floor((sides - 1) * share).astype(int)
-        found = np.array([-_at(ordered, below - 1 - ranks[0]), _at(ordered, present - above + ranks[1])])
-        return np.where(sides > 0, found, 0)
 
-    tails, usual = side_quantiles(_TAIL), side_quantiles(0.5)
+def _about_median(ordered: np.ndarray) -> tuple[np.ndarray, Sides]:
+    centre = np.nan_to_num(pick(ordered, (_present(ordered) - 1) // 2))
+    return centre, sides_of(ordered - centre[:, None])
+
+
+def _present(ordered: np.ndarray) -> np.ndarray:
+    return ordered.shape[1] - np.isnan(ordered).sum(axis=1, dtype=np.int32)
+
+
+def _spanning_decades(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns that rise from a floor over orders of magnitude, as byte counts do; their floors and first steps."""
+    present = _present(ordered)
+    floors = pick(ordered, present // 100)
+    above = (ordered > floors[:, None]).sum(axis=1, dtype=np.int32)
+    low, middle, high = (pick(ordered, present - above + (above * share).astype(int)) - floors for share in (0.1, 0.5, 0.97))
+    spanning = (above >= 50) & (high / _DECADES > low) & (high / _DECADES_SKEW > middle) & (low > 1 / _LARGEST)
+    return spanning, floors[spanning], low[spanning]
+
+
+def _units(centre: np.ndarray, sides: Sides, bounded: np.ndarray, trusted: bool) -> np.ndarray:
+    """The mean departure from the median, of the cells that depart, with gross ones clipped."""
+    rows, departing = sides.departures.shape[1], sides.counts.sum(axis=0)
     # A side with a few cells may hold nothing but gross ones.
-    usual_departure = np.where(sides >= np.maximum(sides.sum(axis=0) / 5, 1), usual, np.inf).min(axis=0)
-    longer = np.where(sides >= np.maximum(sides.sum(axis=0) / 5, 1), usual, 0).max(axis=0)
-    departures = np.minimum(np.abs(ordered), _CLIP * longer[:, None]) / np.maximum(below + above, 1)[:, None]
-    unit = np.nansum(departures, axis=1) if (present < rows).any() else departures.sum(axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        unit = np.where(unit > 0, unit * (usual_departure / longer) ** _SKEW_POWER, 0)
-    unit[flags] = _FLAG
+    usual = np.where(sides.counts >= departing / 5, sides.quantile(0.5), 0).max(axis=0).clip(1 / _LARGEST, _LARGEST / _CLIP)
+    sizes = np.fmax(np.minimum(np.abs(sides.departures), _CLIP * usual[:, None]), 0) / usual[:, None]
+    unit = sizes.sum(axis=1) / np.maximum(departing, 1) * usual
 
-    departing = np.maximum(below + above, 1) / rows
-    unknown = ~flags & (below + above < min(_FEWEST_DEPARTURES, rows // 2))
-    rare = (departing < _RARE) & ~unknown
-    # A constant has no unit. Where rare departures are usual, it takes theirs; elsewhere any change is a large one.
-    borrowed = np.median(unit[rare]) if rare.any() else 0.0
-    unit[unknown] = np.maximum(np.maximum(np.abs(centre[unknown]) * 2.0**-22, 2.0**-22), borrowed)
+    lowest, highest = sides.departures[:, 0] + centre, pick(sides.departures, sides.present - 1) + centre
+    flags = bounded | ((lowest == 0) & (highest == 1) & (sides.quantile(0).sum(axis=0) == 1) & (sides.counts.min(axis=0) == 0))
+    unit[flags] = 1
+    # A constant has no unit, so any change in it is a large one. Not so in a table where many rows have such a change.
+    constant = ~flags & (departing < min(_FEWEST_DEPARTURES, rows // 2))
+    if departing[constant].sum() > max(_MOST_NOVEL_ROWS * rows, 5):
+        unit[departing == 0] = np.median(unit[constant & (departing > 0)])
+    else:
+        constant &= (departing == 0) | (not trusted)
+        unit[constant] = np.maximum(np.abs(centre[constant]), 1) * 2.0**-22
     # The rarer a departure, the more it weighs, but never enough to make an outlier alone.
-    unit /= np.minimum(departing**-_RARITY_POWER, max(_LONE_CELL * np.sqrt(departing.sum()), 0.5))
-
-    bends = np.empty((0, len(unit)))
-    if bend:
-        ends = np.clip(tails / unit, _TAIL_END, LIMIT)
-        needed = np.where((sides >= 20) & ~unknown, ((ends / _TAIL_END) ** 2 - 1) / ends, 0)
-        bends = needed * [[-1], [1]] if needed.any() else bends
-    return _scaling(centre, unit, bends)
+    shares = np.maximum(departing, 1) / rows
+    return unit / np.minimum(shares**-_RARITY_POWER, max(_LONE_CELL * np.sqrt(shares.sum()), 0.5))
 
 
-def _at(ordered: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    return ordered[np.arange(len(ordered)), np.clip(ranks, 0, ordered.shape[1] - 1)]
-
-
-def _scaling(centre: np.ndarray, unit: np.ndarray, bends: np.ndarray) -> Scaling:
+def _scaling(centre: np.ndarray, unit: np.ndarray, bends: np.ndarray | None = None) -> Scaling:
     width = padded(len(centre))
-    scaling = Scaling(np.zeros(width), np.ones(width), np.zeros((len(bends), width), np.float32))
-    scaling.centre[: len(centre)], scaling.bends[:, : len(centre)] = centre, bends
+    scaling = Scaling(np.zeros(width), np.ones(width), np.zeros((0 if bends is None else 2, width), np.float32))
+    scaling.centre[: len(centre)] = centre
     scaling.gain[: len(centre)] = 1 / np.clip(unit, 1 / _LARGEST, _LARGEST)
+    scaling.bends[:, : len(centre)] = bends
     return scaling

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from hiforest.forest.arrays import FloatRows, check_arrays, require
-from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK
+from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK, RESIDUAL
 from hiforest.forest.space import LIMIT, Scaling
 from hiforest.forest.trees import Forest
 
@@ -29,6 +29,7 @@ class Parts(NamedTuple):
     isolation: Any
     centroid: Any
     peak: Any
+    residual: Any
 
 
 class Ground(NamedTuple):
@@ -47,7 +48,7 @@ class Ground(NamedTuple):
         centroid = sums[DISTANCE] * ((1 - self.nearest_share) / trees)
         if self.nearest_share:
             centroid = centroid + sums[NEAREST] * self.nearest_share
-        return Parts(isolation, centroid, sums[PEAK])
+        return Parts(isolation, centroid, sums[PEAK], sums[RESIDUAL])
 
     def check(self) -> None:
         check_arrays(self)
@@ -118,7 +119,9 @@ class Scorer(NamedTuple):
     ground: Ground
     blend: Blend
     fence: float  # the automatic threshold
-    peak_limit: float = 0.0  # a scaled cell beyond this makes an outlier by itself; 0 for no such rule
+    # A peak or a residual that passes 1 / its gain makes an outlier by itself. 0 turns the rule off.
+    peak_gain: float = 0.0
+    residual_gain: float = 0.0
     clusters: Forest | None = None  # small real clusters: their centres, with 1 / radius as the factor
     normals: Forest | None = None  # rows confirmed to be normal
     leaf_anomalies: LeafAnomalies | None = None
@@ -131,11 +134,15 @@ class Scorer(NamedTuple):
     def score(self, measure: Measure) -> Any:
         return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
 
+    def alarm(self, measured: Any, gain: float) -> Any:
+        return np.where(measured > 1 / gain, measured * (gain * self.fence), 0.0)
+
     def score_parts(self, parts: Parts, measure: Measure) -> Any:
         scores = self.blend.of(parts)
-        if self.peak_limit:
-            spikes = np.where(parts.peak > self.peak_limit, parts.peak * (self.fence / self.peak_limit), 0.0)
-            scores = np.maximum(scores, spikes)
+        if self.peak_gain:
+            scores = np.maximum(scores, self.alarm(parts.peak, self.peak_gain))
+        if self.residual_gain:
+            scores = np.maximum(scores, self.alarm(parts.residual, self.residual_gain))
         if self.clusters:
             reach = measure(self.clusters, scores > CLUSTER_CEILING * self.fence)[NEAREST]
             ceiling = (reach * (1 - CLUSTER_CEILING) + CLUSTER_CEILING) * self.fence
@@ -158,7 +165,7 @@ class Scorer(NamedTuple):
             near and near.anomalies,
             near and near.centre,
         ]
-        numbers = [*self.blend, self.fence, self.peak_limit, *(near.weights if near else ())]
+        numbers = [*self.blend, self.fence, self.peak_gain, self.residual_gain, *(near.weights if near else ())]
         require(
             all(len(forest.metric.weights) == len(self.ground.scaling.centre) for forest in forests if forest)
             and (near is None or len(near.weights) == 4)

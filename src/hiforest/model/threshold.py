@@ -4,6 +4,7 @@ import numpy as np
 
 _ALWAYS_ORDINARY = 0.75
 _POWER = 0.25
+_TAIL_LEFT = 0.003
 
 
 def threshold_for_share(scores: np.ndarray, share: float) -> float:
@@ -11,9 +12,11 @@ def threshold_for_share(scores: np.ndarray, share: float) -> float:
     wanted = round(share * len(scores))
     place = max(len(scores) - 1 - wanted, 0)
     tied = np.partition(scores, place)[place]
-    lower = scores[scores < tied]
-    too_few, too_many = wanted - np.count_nonzero(scores > tied), len(scores) - len(lower) - wanted
-    return float(lower.max() if too_many < too_few else tied)
+    lower, higher = scores[scores < tied], scores[scores > tied]
+    # Midway between two scores, where no back end's rounding can turn a verdict.
+    if len(lower) and len(scores) - len(lower) - wanted < wanted - len(higher):
+        return float(lower.max() + tied) / 2
+    return float(tied + higher.min()) / 2 if len(higher) else float(tied + 1e-4 * abs(tied))
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
@@ -48,6 +51,19 @@ def fence(values: np.ndarray, reach: float) -> float:
     place = int(np.ceil(_ALWAYS_ORDINARY * len(values))) - 1
     # The margin is for rounding, here and in other back ends.
     return max(float(limit) ** (1 / _POWER), float(np.partition(values, place)[place])) * (1 + 1e-4)
+
+
+def past_the_tail(values: np.ndarray, limit: float) -> float:
+    """Move a limit outward while the values around it keep thinning, as a tail does and scattered outliers do not."""
+    ordered = thinned(values)
+    middle = float(ordered[len(ordered) // 2])
+    for _ in range(16):
+        edges = middle + (limit - middle) * np.array([0.5, 1, 2, 4])
+        before, here, after = np.diff(np.searchsorted(ordered, edges, side="right"))
+        if here <= max(_TAIL_LEFT * len(ordered), 1) or here > before + before**0.5 or after > here + here**0.5:
+            break
+        limit = middle + (limit - middle) * 2**0.5
+    return limit
 
 
 def p_values(calibration: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -1,0 +1,42 @@
+"""How far a single cell may go before it makes an outlier by itself, however ordinary the rest of its row is."""
+
+import numpy as np
+
+from hiforest.forest.measuring import coordinates_of
+from hiforest.forest.space import Scaling
+from hiforest.model.sides import Sides, sides_of
+
+_FEWEST_CELLS = 50
+_THIN_SIDE_LIMIT = 9.0  # for a side with too few cells to show its tail
+_LEAST_LIMIT = 3.0
+_TAIL_POWER = 1.5
+_GAP, _SIGN_GAP = 1.6, 1.15
+_MOST_BEYOND = 0.015
+
+
+def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """For each side of each column, 1 / limit."""
+    sides = sides_of(np.sort(scaled.T, axis=1))
+    usual, high = sides.quantile(0.5), sides.quantile(0.9)
+    limits = high * np.maximum((high / np.maximum(usual, 1e-9)).clip(max=10) ** _TAIL_POWER, 2.2)
+    limits = np.maximum(limits, np.where(sides.counts < _FEWEST_CELLS, _THIN_SIDE_LIMIT, _LEAST_LIMIT))
+    limits = _past_the_tail(sides, limits, _GAP)
+
+    # In a skewed quantity, such as a price, the short side ends at zero.
+    zero = -coordinates_of(np.zeros((1, len(scaling.centre))), scaling)[0]
+    quantity = (zero >= high[0]) & (high[1] > 2 * high[0]) & (sides.counts[1] >= _FEWEST_CELLS)
+    signed = _past_the_tail(sides, np.array([np.maximum(_SIGN_GAP * zero, 0.25), limits[1]]), _SIGN_GAP)
+    limits[0] = np.where(quantity, np.minimum(signed[0], limits[0]), limits[0])
+    return np.array([[-1], [1]] / limits, np.float32)
+
+
+def _past_the_tail(sides: Sides, limits: np.ndarray, gap: float) -> np.ndarray:
+    """Move each limit out until a gap lies before it, and only a few cells beyond."""
+    many = sides.counts - sides.within(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 10)
+    limits = np.where(many, sides.quantile(1.0), limits)
+    for _ in range(8):
+        moved = np.maximum(limits, gap * sides.nth(sides.within(limits) - 1) * (sides.within(limits) > 0))
+        if (moved == limits).all():
+            break
+        limits = moved
+    return limits
