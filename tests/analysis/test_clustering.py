@@ -23,6 +23,18 @@ def test_the_number_of_clusters_is_found(count):
     assert adjusted_rand_score(truth, found.assign(X)) > 0.99
 
 
+def test_clusters_in_a_long_line_are_not_just_cut_in_two():
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 0], [1, 1], [8, 8], [9, 9]])[np.arange(600) % 4]
+    X = np.column_stack([np.tile(centres, 4), np.arange(600) % 2]) + rng.normal(0, 0.15, (600, 9))
+    assert clustered(X).n_clusters == 4
+
+
+def test_slices_of_one_cloud_are_not_distinct():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    assert clustered(X).distinctness < 0.1 < clustered(X + 8 * (np.arange(500) % 2)[:, None]).distinctness
+
+
 def test_hdbscan_follows_shapes_and_extends_past_its_sample(monkeypatch):
     monkeypatch.setattr(clustering, "MOST_HDBSCAN_ROWS", 1500)
     X, truth = datasets.make_shapes(3000, outlier_share=0)
@@ -60,4 +72,4 @@ def test_traits_name_the_columns_that_differ():
     X = np.column_stack([np.repeat([10.0, 50.0], [70, 30]), np.tile([1.0, 2.0, 3.0, 2.0, 2.0], 20)])
     columns = learn_columns(X)
     traits = cluster_traits(columns, learn_typical(X, columns), X, np.repeat([0, 1], [70, 30]))
-    assert traits == {0: "near the overall middle in every column", 1: "x0 is about 50 (overall 10)"}
+    assert traits == {0: "near the overall middle in every column", 1: "x0 about 50 (overall 10)"}

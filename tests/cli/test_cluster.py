@@ -74,7 +74,7 @@ def test_categories_dates_and_missing_cells(capsys):
     rows, summary = cluster(capsys, "-k", "2", "--report", "report.html", source="mixed.csv")
     kept = rows[~rows.is_outlier]
     assert adjusted_rand_score(kept.kind, kept.cluster) == 1
-    assert any("kind 'small' in 100% of rows" in each["traits"] for each in summary["clusters"])
+    assert any("kind 'small' in 100% (overall " in each["traits"] for each in summary["clusters"])
 
 
 def test_a_log_is_clustered_by_what_happened_and_not_by_when(capsys):
@@ -94,7 +94,7 @@ def test_a_log_is_clustered_by_what_happened_and_not_by_when(capsys):
         (["--min-cluster-share", "5%"], "--method hdbscan"),
         (["-k", "1000"], "Cannot make 1,000 clusters"),
         (["--truth", "species"], "--truth"),
-        (["--report", "in.csv"], "also the input"),
+        (["--outliers", "in.csv"], "also the input"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(capsys, tmp_path, options, message):

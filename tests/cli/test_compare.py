@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from hiforest import HybridIsolationForest, datasets
 from hiforest.analysis import comparison, experiments
+from hiforest.cli import sampled
 from hiforest.cli.main import run
 
 
@@ -39,7 +40,7 @@ def test_the_experiments_show_each_detectors_blind_spot(capsys, monkeypatch, tmp
     narrow, wide = summary["distance_contrast"]
     assert wide["contrast"] < narrow["contrast"] / 5
     seen = view(Path("hiforest-compare.html").read_text(encoding="utf-8"), tmp_path)
-    assert len(seen["images"]) == 2
+    assert len(seen["images"]) == 3
     assert all(seen["images"])
     assert f"{ring['Isolation forest']:.3f}" in seen["text"]
     assert "not run" in seen["text"]
@@ -57,11 +58,22 @@ def test_a_labelled_table_is_ranked_without_its_labels(capsys, table):
 
 def test_with_novelty_the_training_rows_are_normal_and_not_ranked():
     rows, is_anomaly = np.arange(100.0)[:, None], np.arange(100) >= 80
-    task = experiments.labelled_task("rows", rows, is_anomaly, novelty=True, seed=0)
+    task = experiments.labelled_task("rows", rows, is_anomaly, np.ones(100), novelty=True, seed=0)
     assert len(task.train) == 40
     assert task.train.max() < 80
     assert sorted([*task.train[:, 0], *task.test[:, 0]]) == list(range(100))
     assert np.array_equal(task.is_anomaly, task.test[:, 0] >= 80)
+
+
+def test_rare_anomalies_of_a_large_table_are_all_ranked(capsys, monkeypatch):
+    monkeypatch.setattr(sampled, "SAMPLE_ROWS", 300)
+    # Ten anomalies tie with the normal rows at 9, which are a thousand in the table and few in the sample.
+    x = np.r_[np.tile(np.r_[np.linspace(0, 1, 19), 9], 1000), [9] * 10]
+    pd.DataFrame({"x": x, "attack": np.arange(len(x)) >= 20_000}).to_csv("in.csv", index=False)
+    assert run(["compare", "in.csv", "--label", "attack", "--json"]) == 0
+    (task,) = json.loads(capsys.readouterr().out)["tasks"]
+    assert (task["test_rows"], task["anomalies"]) == (310, 10)
+    assert 0.005 < task["results"][3]["average_precision"] < 0.02  # unweighted, it would be about 0.4
 
 
 def test_a_detector_that_cannot_be_fitted_is_named(capsys):

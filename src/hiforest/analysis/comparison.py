@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.covariance import MinCovDet
-from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.svm import OneClassSVM
 
 from hiforest.analysis.features import features, standardiser
@@ -26,6 +26,11 @@ class Task(NamedTuple):
     test: Table
     is_anomaly: np.ndarray  # for each test row
     novelty: bool = False  # whether the training rows are all normal
+    weights: np.ndarray | None = None  # how many of the table's rows each test row stands for
+
+    @property
+    def anomaly_share(self) -> float:
+        return float(np.average(self.is_anomaly, weights=self.weights))
 
 
 class Result(NamedTuple):
@@ -34,7 +39,7 @@ class Result(NamedTuple):
     detector: str
     auc: float | None = None
     average_precision: float | None = None
-    roc: tuple[np.ndarray, ...] = ()  # false alarms, recall
+    scores: np.ndarray | None = None  # of the test rows
     scorer: Scorer | None = None
     failure: str | None = None
 
@@ -57,8 +62,8 @@ def run_task(task: Task, seed: int) -> Iterator[Result]:
             continue
         scores = np.nan_to_num(scorer(task.test))
         auc = float(roc_auc_score(task.is_anomaly, scores))
-        precision = float(average_precision_score(task.is_anomaly, scores))
-        yield Result(detector, auc, precision, roc_curve(task.is_anomaly, scores)[:2], scorer)
+        precision = float(average_precision_score(task.is_anomaly, scores, sample_weight=task.weights))
+        yield Result(detector, auc, precision, scores, scorer)
 
 
 def _fit(detector: str, task: Task, seed: int) -> Scorer:

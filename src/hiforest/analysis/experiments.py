@@ -37,7 +37,7 @@ def plane_tasks(seed: int) -> list[Task]:
 def noise_tasks(seed: int) -> list[Task]:
     """The same clusters and outliers, beside more and more columns of noise."""
     return [
-        _uncleaned(f"+{noise} noise columns", datasets.make_noisy_blobs(2000, noise, random_state=seed))
+        _uncleaned(f"{noise} noise columns", datasets.make_noisy_blobs(2000, noise, random_state=seed))
         for noise in NOISE_COLUMNS
     ]
 
@@ -49,22 +49,24 @@ def concentration(rows: np.ndarray) -> Concentration:
     return Concentration(rows.shape[1], float(contrast), distances.ravel() / distances.mean())
 
 
-def labelled_task(name: str, table: Table, is_anomaly: np.ndarray, novelty: bool, seed: int) -> Task:
-    """With `novelty`, detectors learn from half the normal rows, and rank all the other rows."""
-    test = np.arange(len(is_anomaly))
+def labelled_task(
+    name: str, table: Table, is_anomaly: np.ndarray, weights: np.ndarray, novelty: bool, seed: int
+) -> Task:
+    """From a sample in which each row stands for `weights` rows, alike for all normal rows and for all anomalies.
+
+    With `novelty`, detectors learn from half the normal rows, and rank all the other rows.
+    """
+    rows, weights = np.arange(len(weights)), weights.copy()
     if novelty:
-        normal = test[~is_anomaly[test]]
+        normal = rows[~is_anomaly]
         train = normal[subsample(len(normal), min(len(normal) // 2, MOST_TRAINING_ROWS), seed)]
-        test = np.setdiff1d(test, train)
+        weights[normal] = (weights[normal].sum() - len(train)) / (len(normal) - len(train))
+        test = np.setdiff1d(rows, train)
     else:
-        train = test[subsample(len(test), MOST_TRAINING_ROWS, seed)]
-    anomalies = int(is_anomaly[test].sum())
-    if not 0 < anomalies < len(test):
-        raise ValueError(
-            f"A comparison needs both anomalies and normal rows, but {anomalies:,} of the {len(test):,} rows "
-            "sampled are anomalies: check --label, and name the normal rows' label with --normal."
-        )
-    return Task(name, take_rows(table, train), take_rows(table, test), is_anomaly[test], novelty)
+        # Anomalies are as common among the training rows as in the table, however many of them were sampled.
+        fair = rows[np.random.default_rng([seed, 1]).random(len(rows)) < weights / weights.max()]
+        train, test = fair[subsample(len(fair), MOST_TRAINING_ROWS, seed)], rows
+    return Task(name, take_rows(table, train), take_rows(table, test), is_anomaly[test], novelty, weights[test])
 
 
 def _uncleaned(name: str, dataset: datasets.Dataset) -> Task:

@@ -74,4 +74,5 @@ def _principal_axes(centred: np.ndarray, count: int, seed: int) -> np.ndarray:
     basis = np.random.default_rng(seed).normal(size=(centred.shape[1], count + _SPARE_DIRECTIONS))
     for _ in range(_POWER_STEPS):
         basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
-    return np.linalg.svd(centred @ basis, full_matrices=False).Vh[:count] @ basis.T
+    axes = np.linalg.svd(centred @ basis, full_matrices=False).Vh[:count] @ basis.T
+    return axes * np.copysign(1, (axes**3).sum(axis=1, keepdims=True))  # so that like samples give like maps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiforest.model.columns import Columns, Table
-from hiforest.model.reasons import measure_name, speller, stated
+from hiforest.model.reasons import measure_name, speller
 from hiforest.model.typical import Typical, finite_quantiles, name_counts, read_measures
 from hiforest.wording import percent, shortened
 
@@ -16,6 +16,7 @@ def cluster_traits(columns: Columns, typical: Typical, table: Table, labels: np.
     measures = read_measures(table, columns)
     clustered = np.flatnonzero(labels >= 0)
     (overall,) = finite_quantiles(measures.values[:, clustered], [0.5])
+    shares = {column: name_counts(measures, column, clustered) / max(len(clustered), 1) for column in measures.names}
     width = typical.high - typical.low
     traits = {}
     for cluster in np.unique(labels[clustered]).tolist():
@@ -26,16 +27,16 @@ def cluster_traits(columns: Columns, typical: Typical, table: Table, labels: np.
         gaps = np.divide(np.abs(middle - overall), width, out=np.zeros_like(width), where=comparable)
         phrases = {}
         for column, names in measures.names.items():
-            inside = name_counts(measures, column, members) / len(members)
-            excess = inside - name_counts(measures, column, clustered) / len(clustered)
-            best = excess.argmax()
-            gaps[column] = excess[best]
-            phrases[column] = f"'{shortened(names[best], 40)}' in {percent(inside[best])} of rows"
+            inside, everywhere = name_counts(measures, column, members) / len(members), shares[column]
+            best = (inside - everywhere).argmax()
+            gaps[column] = inside[best] - everywhere[best]
+            name = shortened(names[best], 40)
+            phrases[column] = f"'{name}' in {percent(inside[best])} (overall {percent(everywhere[best])})"
         parts = []
         for measure in np.argsort(-gaps, kind="stable")[:_MOST_TRAITS].tolist():
             if gaps[measure] >= _LEAST_GAP:
                 spell = speller(columns, typical, measure, typed=False)
                 phrase = phrases.get(measure) or f"about {spell(middle[measure])} (overall {spell(overall[measure])})"
-                parts.append(stated(measure_name(columns, measure), phrase))
+                parts.append(f"{measure_name(columns, measure)} {phrase}")
         traits[cluster] = "; ".join(parts) or "near the overall middle in every column"
     return traits

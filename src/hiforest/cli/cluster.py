@@ -28,7 +28,7 @@ ClusterCount = Annotated[
 ]
 MinClusterShare = Annotated[
     str | None,
-    Option(metavar="SHARE", help="For hdbscan: the smallest cluster, 1% of the rows if not given."),
+    Option(metavar="SHARE", help="For hdbscan: the smallest cluster, about 1% of the rows if not given."),
 ]
 Components = Annotated[int, Option(metavar="N", min=1, help="The most principal components to cluster on.")]
 Truth = Annotated[

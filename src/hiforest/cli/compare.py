@@ -10,6 +10,9 @@ from hiforest.cli.terminal import progress, say, show_json, show_table
 
 if TYPE_CHECKING:
     from hiforest.analysis.comparison import Task, Trial
+    from hiforest.cli.sampled import SampledTable
+
+_FEWEST_NORMAL_ROWS = 4
 
 OptionalInput = Annotated[
     Path | None,
@@ -81,31 +84,44 @@ def _on_experiments(seed: int, quiet: bool) -> tuple[str, dict[str, Any]]:
 
 
 def _on_table(source: Path, reading: ReadOptions, fitting: FitOptions, quiet: bool) -> tuple[str, dict[str, Any]]:
-    from hiforest.analysis.experiments import labelled_task
-    from hiforest.cli.job import open_sampled
+    from hiforest.cli.sampled import open_sampled
     from hiforest.cli.summary import reading_summary, say_reading
-    from hiforest.report.comparison import render_labelled
-    from hiforest.tables.labels import is_known
+    from hiforest.report.comparison import protocol, render_labelled
     from hiforest.tables.opening import source_name
-    from hiforest.wording import count
 
     with open_sampled(source, reading, fitting) as sampled:
-        name, is_anomaly = Path(source_name(source)).name, is_known(sampled.kinds(sampled.sample))
-        task = labelled_task(name, sampled.sample.values, is_anomaly, fitting.novelty, fitting.seed)
+        task = _labelled_task(Path(source_name(source)).name, sampled)
     (trial,) = _run([task], fitting.seed)
     if not quiet:
         say_reading(sampled, source, sampled.row_count or 0)
-        say(
-            f"Each detector learned from {count(len(task.train), 'row')} and ranked {len(task.test):,}, "
-            f"of which {task.is_anomaly.sum():,} are anomalies."
-        )
+        say(protocol(task))
         rows = [[each.detector, _figure(each.auc), _figure(each.average_precision)] for each in trial.results]
         show_table(["detector", "ROC AUC", "average precision"], rows)
         _say_failures([trial])
-    return render_labelled(trial, str(sampled.label)), {
-        "tasks": [_as_json(trial)],
-        **reading_summary(sampled),
-    }
+    return render_labelled(trial, str(sampled.label)), {"tasks": [_as_json(trial)], **reading_summary(sampled)}
+
+
+def _labelled_task(name: str, sampled: "SampledTable") -> "Task":
+    """Anomalies are sampled apart, since a sample of all rows might hold none."""
+    import numpy as np
+
+    from hiforest.analysis.experiments import labelled_task
+    from hiforest.tables.batch import join_batches
+    from hiforest.tables.labels import is_known
+
+    rows, known = sampled.row_count or 0, sampled.known_count
+    normal = sampled.sample.take(~is_known(sampled.kinds(sampled.sample)))
+    if not known or len(normal) < _FEWEST_NORMAL_ROWS:
+        raise ValueError(
+            f"a comparison needs anomalies and at least {_FEWEST_NORMAL_ROWS} normal rows, but --label marks "
+            f"{known:,} of the {rows:,} rows as anomalies; say which labels are --normal"
+        )
+    both = join_batches(sampled.table, [normal, sampled.anomalies])
+    order = np.argsort(both.positions)
+    is_anomaly = order >= len(normal)
+    weights = np.where(is_anomaly, known / len(sampled.anomalies), (rows - known) / len(normal))
+    fitting = sampled.fitting
+    return labelled_task(name, both.take(order).values, is_anomaly, weights, fitting.novelty, fitting.seed)
 
 
 def _run(tasks: "list[Task]", seed: int) -> "list[Trial]":

@@ -71,11 +71,6 @@ def measure_name(columns: Columns, measure: int) -> str:
     return f"{columns.names[start]} to {columns.names[end]}"
 
 
-def stated(name: str, value: str) -> str:
-    """A column and its value, kept apart where "sensor 8 15" would run together."""
-    return f"{name} is {value}" if name[-1:].isdigit() else f"{name} {value}"
-
-
 def typical_range(columns: Columns, typical: Typical, measure: int) -> str:
     """Where nine rows in ten lie, for a measure that is not a category or a flag."""
     spell = speller(columns, typical, measure, typed=False)
@@ -143,6 +138,8 @@ class _Block:
             cells = self.values[index]
             rare = shares[np.nan_to_num(cells).astype(np.intp)] < self.rare_below[index]
             unusual[index], far[index] = rare & ~np.isnan(cells), False
+        for between, dates in enumerate(date_pairs(self.columns), len(self.columns.names)):
+            unusual[dates] &= ~unusual[between]  # the dates' weight is then that of the time between them
         return unusual, far
 
     def causes(self) -> np.ndarray:
@@ -181,7 +178,8 @@ class _Block:
 
     def _clause_writer(self, measure: int, judged: bool) -> Callable[[float], str]:
         """A function that names the measure with a value; if `judged`, also with what is typical."""
-        opening, ending = stated(measure_name(self.columns, measure), ""), ""
+        name, ending = measure_name(self.columns, measure), ""
+        opening = f"{name} is " if name[-1:].isdigit() else f"{name} "  # "sensor 8 15" would run together
         spell: Callable[[float], str] = partial(self._category, measure, judged)
         if measure not in self.names:
             spell = speller(self.columns, self.typical, measure, typed=True)

@@ -8,7 +8,7 @@ from hiforest.analysis.reduction import unused_dates
 from hiforest.model.columns import Columns
 from hiforest.wording import count, percent, shortened
 
-_OVERLAPPING = 0.25  # the silhouette below which clusters are commonly called weak
+_LEAST_DISTINCT = 0.1  # slices of a uniform cube reach about 0.07
 
 
 class Clusters(NamedTuple):
@@ -37,17 +37,16 @@ class Clusters(NamedTuple):
         return {"without cleaning": self.contrast.without, "with cleaning": self.contrast.cleaned}
 
     def verdict(self) -> str:
-        quality, moved = self.contrast.cleaned.quality, self.contrast.moved_share
-        if not quality.clusters:
-            return "No group of rows is denser than its surroundings. A smaller --min-cluster-share may find some."
+        if not self.clustering.n_clusters:
+            return "The rows do not fall into separate dense groups. A smaller --min-cluster-share may find some."
         if not self.contrast.flagged.any():
             words = "There was no outlier among the rows that shaped the clusters, so cleaning changed nothing."
-        elif moved:
+        elif moved := self.contrast.moved_share:
             words = f"Without cleaning, {percent(moved)} of the kept rows would be clustered differently."
         else:
             words = "Without cleaning, the kept rows would be clustered just the same."
-        if self.recipe.method == "kmeans" and quality.silhouette is not None and quality.silhouette < _OVERLAPPING:
-            words += " The clusters overlap, so their borders are partly arbitrary."
+        if (distinctness := self.clustering.distinctness) is not None and distinctness < _LEAST_DISTINCT:
+            words += " The clusters are hardly more distinct than slices of a single cloud."
         return words
 
     def figures(self) -> list[list[str]]:

@@ -14,7 +14,9 @@ from hiforest.report.evidence import FLAGGED_POINTS, KEPT_POINTS
 from hiforest.report.rendering import FLAGGED, KEPT, cluster_colours, label, legend_above
 
 _FRAMED = [0.002, 0.998]  # the farthest few would shrink all the others to a speck
-_MARGIN = 0.22  # room around those rows, as a share of their range
+_FRAME = 0.65  # from the centre to the frame, as a share of those rows' range
+_BAND = 0.25  # room outside the frame, as a share of that
+_LARGEST = 1e150
 
 
 def draw_map(axes: Axes, columns: Columns, kept: np.ndarray, flagged: np.ndarray) -> None:
@@ -49,7 +51,7 @@ def crosses(axes: Axes, points: np.ndarray, colours: Any, **style: Any) -> None:
 
 
 def _place(axes: Axes, columns: Columns, kept: np.ndarray, flagged: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Name the axes. Give both sets of points pinned to a frame, and which of the flagged ones lie beyond it."""
+    """Name the axes. Give both sets of points, and which of the flagged ones lie beyond the frame."""
     if columns.kinds == (NUMBER, NUMBER) and columns.direct:
         axes.set(xlabel=label(columns.names[0], 40), ylabel=label(columns.names[1], 30))
     else:
@@ -60,10 +62,16 @@ def _place(axes: Axes, columns: Columns, kept: np.ndarray, flagged: np.ndarray) 
         ):
             name_axis(_drivers(weights, columns) or f"{rank} direction")
         axes.set(xticks=[], yticks=[])
-    low, high = finite_quantiles((kept if len(kept) else flagged).T.clip(-1e300, 1e300), _FRAMED)
-    margin = _MARGIN * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
-    low, high = low - margin, high + margin
-    return kept.clip(low, high), flagged.clip(low, high), ((flagged < low) | (flagged > high)).any(axis=1)
+    kept, flagged = (points.clip(-_LARGEST, _LARGEST) for points in (kept, flagged))
+    low, high = finite_quantiles((kept if len(kept) else flagged).T, _FRAMED)
+    centre, half = (low + high) / 2, _FRAME * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
+    kept_reach, reach = ((np.abs(points - centre) / half).max(axis=1, keepdims=True) for points in (kept, flagged))
+    # A point beyond the frame comes in towards the centre. The farther it was, the farther out it stays.
+    kept, flagged = (
+        centre + (points - centre) * (1 + _BAND * np.tanh(np.log10(far) / 2)) / far
+        for points, far in ((kept, np.fmax(kept_reach, 1)), (flagged, np.fmax(reach, 1)))
+    )
+    return kept, flagged, reach[:, 0] > 1
 
 
 def _drivers(weights: np.ndarray, columns: Columns) -> str:
@@ -73,7 +81,7 @@ def _drivers(weights: np.ndarray, columns: Columns) -> str:
     first = [index for index in np.argsort(-shares)[:2] if shares[index] > 0.15]
     if shares[first].sum() < 0.5:
         return ""
-    return f"mostly {' and '.join(label(columns.names[index], 32 // len(first)) for index in first)}"
+    return f"mostly {' and '.join(label(columns.names[index], 44 // len(first)) for index in first)}"
 
 
 def _spread(points: np.ndarray) -> np.ndarray:

@@ -113,4 +113,5 @@ def _column_uses(model: AnyModel, readings: Mapping[str, str]) -> list[_ColumnUs
             uses[name] = _ColumnUse(name, readings.get(name, _USES[columns.kinds[measure]]), usual)
         else:
             differences.append(_ColumnUse(name, "worked out: the time between two dates", usual))
-    return [*uses.values(), *differences]
+    # Plain numbers come last: a long list is folded, and the others are the ones to check.
+    return sorted([*uses.values(), *differences], key=lambda column: column.use == _USES[NUMBER])

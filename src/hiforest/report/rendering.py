@@ -44,10 +44,6 @@ def styled(axes: Axes) -> Axes:
     return axes
 
 
-def heading(axes: Axes, text: str) -> None:
-    axes.set_title(text, loc="left", fontweight="bold", fontsize=11, color=INK)
-
-
 def legend_above(axes: Axes) -> None:
     """In one line, where it hides nothing."""
     spacing: dict[str, Any] = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1.2, "borderaxespad": 0}
