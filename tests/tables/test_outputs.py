@@ -85,6 +85,27 @@ def test_text_becomes_numbers_in_parquet_only_where_nothing_is_lost(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet", "xlsx"])
+def test_a_format_with_numbers_gets_their_values_however_they_were_spelled(tmp_path, suffix):
+    out = convert(written(tmp_path, "x;y\n1.234;NA\n2,50;1,5\n1.000,25;3\n"), f"out.{suffix}")
+    cells = all_rows(out).cells.cast(pa.schema({"x": pa.float64(), "y": pa.string()})).to_pydict()
+    assert cells == {"x": [1234, 2.5, 1000.25], "y": [None if suffix == "parquet" else "NA", "1.5", "3"]}
+
+
+def test_a_workbook_shows_its_numbers_and_errors_as_before(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        book.add_worksheet("Cover")
+        sheet = book.add_worksheet("Data")
+        sheet.write_row("B2", ["code", "share", "x"])
+        sheet.write_column("B3", [7, 12, 7], book.add_format({"num_format": "000"}))
+        sheet.write_column("C3", [0.5, 0.25, 1], book.add_format({"num_format": "0%"}))
+        sheet.write_column("D3", [1.5, 2])
+        sheet.write_formula("D5", "=1/0", None, "#DIV/0!")
+    out = convert(tmp_path / "in.xlsx", "out.xlsx")
+    assert sheet_rows(out)[1:] == [[7, 0.5, 1.5], [12, 0.25, 2], [7, 1, "#DIV/0!"]]
+    assert all_rows(out).table.number_formats() == {0: "000", 1: "0%"}
+
+
 def test_parquet_keeps_its_schema(tmp_path):
     table = pa.table(
         {
@@ -123,7 +144,7 @@ def test_npy_keeps_its_type_and_takes_only_numbers(tmp_path):
 
 
 def test_text_never_becomes_a_formula(tmp_path):
-    cells = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+A1", "<r><t>x</t></r>", "-1e-05", "-3,5", "x;=1"]
+    cells = ["=1+1", "@SUM(A1)", "+cmd|x", "-2+3", "<r><t>x</t></r>", "-1e-05", "-3,5", "x;=1"]
     pyarrow.parquet.write_table(pa.table({"=a": cells, "x": np.ones(8)}), tmp_path / "in.parquet")
     with convert(tmp_path / "in.parquet", "out.csv").open(newline="") as file:
         assert [row[0] for row in csv.reader(file)] == [

@@ -20,6 +20,7 @@ from hiforest.tables.opening import open_table
 from hiforest.tables.outputs import Outputs
 from hiforest.tables.reading import Reading, readings_from_json, readings_to_json
 from hiforest.tables.table_file import TableFile
+from hiforest.wording import percent
 
 __all__ = ["Job", "open_job", "open_sampled"]
 
@@ -38,6 +39,11 @@ class Job(SampledTable):
     ) -> None:
         super().__init__(table, reading, fitting, fitted)
         self.device = device
+        self.threshold_rule = "from the data, with no share fixed in advance"
+        if fitting.share is not None:
+            self.threshold_rule = f"to flag {percent(fitting.share)} of the rows"
+        elif model is not None:
+            self.threshold_rule = "when the model was fitted"
         self.model = self.fit() if model is None else model
         self._scores: np.ndarray | None = None
         sampled_all = model is None and len(self.sample) == self.row_count
@@ -58,6 +64,18 @@ class Job(SampledTable):
             return scores
         least_outlier = np.nextafter(self.model.threshold, np.inf)
         return np.where(is_known(self.kinds(batch)), np.maximum(scores, least_outlier), scores)
+
+    def allow_false_alarms(self, rate: float) -> None:
+        """Flag exactly the rows whose p-value is at most `rate`."""
+        calibration = self.model.calibration
+        just_above = self.model.p_values(np.nextafter(calibration, np.inf))
+        if rate < just_above[-1]:
+            raise ValueError(
+                f"--false-alarm-rate: the model was calibrated on {len(calibration):,} rows, "
+                f"so the lowest rate that it can promise is {np.ceil(just_above[-1] * 1e5) / 1e5:g}"
+            )
+        self.model = self.model._replace(threshold=float(calibration[np.argmax(just_above <= rate)]))
+        self.threshold_rule = f"for {percent(rate)} false alarms"
 
     def save(self, path: Path, model: Any = None) -> None:
         """Save the model, or a later version of it, with how its columns were read."""

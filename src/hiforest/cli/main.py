@@ -43,7 +43,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     bytes(30 << 20)  # once it has freed this much at once, glibc reuses blocks' memory and does not map it anew
     status = run(arguments)
-    gc.freeze()
+    if "triton" not in sys.modules:  # it would report its objects as leaked
+        gc.freeze()
     sys.exit(status)
 
 

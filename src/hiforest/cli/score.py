@@ -54,7 +54,7 @@ def score(
     """
     from hiforest.cli.job import open_job
     from hiforest.cli.summary import check_json, say_written, summarise, write_report
-    from hiforest.cli.verdicts import threshold_at, write_verdicts
+    from hiforest.cli.verdicts import write_verdicts
     from hiforest.tables.outputs import Outputs
 
     check_json(as_json, output, outliers)
@@ -62,16 +62,17 @@ def score(
         raise ValueError("--false-alarm-rate and --contamination both set the threshold; give one of them")
     if top and scheduler:
         raise ValueError("--top cannot go with --scheduler, where each piece of the table is written apart")
-    write = partial(write_verdicts, alerts=alerts or bool(top), top=top, for_report=report is not None)
+    alerts = alerts or bool(top)
+    write = partial(write_verdicts, alerts=alerts, top=top, for_report=report is not None)
     with Outputs(source, model) as outputs:
         outputs.reserve(output, outliers, folders=scheduler is not None)
         outputs.reserve(report)
         with open_job(source, reading, fitting, model, device, live=True, scheduler=scheduler) as job:
             if false_alarm_rate is not None:
-                job.model = job.model._replace(threshold=threshold_at(job.model, false_alarm_rate))
+                job.allow_false_alarms(false_alarm_rate)
             tally = job.run(write, outputs, output, outliers)
         if report:
             write_report(outputs.file(report), job, tally, source, removed=False)
-    summarise(job, tally, source, "Flagged", as_json)
+    summarise(job, tally, source, "Flagged", as_json, groups_matter=not alerts)
     if not as_json:
         say_written(output, outliers, report)

@@ -11,6 +11,7 @@ from hiforest.tables.opening import STANDARD_STREAM, source_name
 from hiforest.wording import count, percent, shortened
 
 if TYPE_CHECKING:
+    from hiforest.cli.job import Job
     from hiforest.cli.sampled import SampledTable
     from hiforest.report.tally import Tally
 
@@ -59,8 +60,13 @@ def summarise(
     verb: str,
     as_json: bool,
     extra: dict[str, Any] | None = None,
+    groups_matter: bool = True,
 ) -> None:
-    """`verb` is what became of the outliers, such as "Removed". `extra` is added to the JSON."""
+    """`verb` is what became of the outliers, such as "Removed". `extra` is added to the JSON.
+
+    Among alerts, a group that is mostly flagged is an attack and no cause for a warning: groups do not matter.
+    """
+    warnings = tally.warnings() if groups_matter else []
     share, asked = tally.flagged / max(tally.rows, 1), job.fitting.share
     if as_json:
         reading = reading_summary(job)
@@ -74,7 +80,7 @@ def summarise(
                 "threshold": float(tally.model.threshold),
                 "reasons": [cause._asdict() for cause in tally.causes()],
                 **reading,
-                "warnings": reading["warnings"] + tally.warnings(),
+                "warnings": reading["warnings"] + warnings,
                 **(extra or {}),
             }
         )
@@ -87,17 +93,17 @@ def summarise(
         if rest := causes[_CAUSES_SHOWN:]:
             rows.append((sum(cause.rows for cause in rest), count(len(rest), "other reason"), ""))
         show_table(["rows", "reason", "example"], rows)
-    for warning in tally.warnings():
+    for warning in warnings:
         warn(warning)
 
 
-def write_report(
-    path: Path, job: SampledTable, tally: Tally, source: Path, removed: bool, clusters: Any = None
-) -> None:
+def write_report(path: Path, job: Job, tally: Tally, source: Path, removed: bool, clusters: Any = None) -> None:
     from hiforest.report.page import render_report
 
     readings = {reading.name: reading.describe() for reading in job.readings}
-    page = render_report(tally, Path(source_name(source)).name, readings, removed, clusters)
+    page = render_report(
+        tally, Path(source_name(source)).name, readings, removed, clusters, threshold_rule=job.threshold_rule
+    )
     path.write_text(page, encoding="utf-8")
 
 

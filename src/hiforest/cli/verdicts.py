@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -55,14 +55,3 @@ def _highest(parts: list[_Verdicts], most: int) -> _Verdicts:
     columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
     joined = _Verdicts(join_batches(parts[0].rows.table, [part.rows for part in parts]), columns)
     return joined.take(np.argsort(-columns["anomaly_score"], kind="stable")[:most])
-
-
-def threshold_at(model: Any, rate: float) -> float:
-    """The threshold that flags exactly the rows whose p-value is at most `rate`."""
-    just_above = model.p_values(np.nextafter(model.calibration, np.inf))
-    if rate < just_above[-1]:
-        raise ValueError(
-            f"--false-alarm-rate: the model was calibrated on {len(model.calibration):,} rows, "
-            f"so the lowest rate that it can promise is {just_above[-1]:.3g}"
-        )
-    return float(model.calibration[np.argmax(just_above <= rate)])

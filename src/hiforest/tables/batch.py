@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from hiforest.tables.numbers import respelled
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.table_file import TableFile
 
@@ -29,6 +31,17 @@ class Batch:
     def cells(self) -> pa.Table:
         """Every column as it was typed."""
         return self.table.cells(self.raw, self.table.names)
+
+    @property
+    def converted(self) -> pa.Table:
+        """As `cells`, for a format that has numbers of its own: there 1.234,5 is spelled 1234.5."""
+        cells = self.cells
+        for reading in self.readings:
+            if (reading.decimal == "," or reading.marked) and cells[reading.column].type == pa.string():
+                text = plain_array(cells[reading.column])
+                plain = pc.coalesce(respelled(text, reading.decimal or "."), text)
+                cells = cells.set_column(self.table.names.index(reading.column), reading.column, plain)
+        return cells
 
     @property
     def values(self) -> pa.Table:

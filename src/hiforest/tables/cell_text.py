@@ -9,8 +9,8 @@ from hiforest.tables.reading import kind_of_type, plain_array
 from hiforest.tables.records import joined_bytes
 
 JSON_NUMBER = r"^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$"
-# A sign begins a formula only if a name or a call follows: -12,5 and -1e-05 are numbers.
-_FORMULA = r"^\s*(?:[=@]|[-+](?s:.*)[\pL(|!])"
+# A sign begins a formula only if a name, a call or a sum follows: -12,5 and -1e-05 are numbers.
+_FORMULA = r"^\s*(?:[=@]|[-+](?s:.*)(?:[\pL(|!]|\d[\s%]*[-+*/^&=<>]))"
 _SIGNED_VALUE = r"^\s*[-+](?:[\d.]+[eE][-+]?\d+|(?i:inf(?:inity)?|nan))$"
 
 

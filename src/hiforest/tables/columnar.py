@@ -54,6 +54,8 @@ class NpyFile(ColumnarFile):
             array = self.mapped()
         except (SyntaxError, TokenError):
             raise ValueError("its npy header is damaged") from None
+        except ValueError as error:
+            raise ValueError(f"the npy file is cut off, or holds pickled objects ({error})") from None
         if not (array.ndim == 1 or (array.ndim == 2 and not array.dtype.names)) or array.dtype.kind == "c":
             raise ValueError(f"an array of shape {array.shape} and type {array.dtype} is not a table")
         self._row_count = len(array)

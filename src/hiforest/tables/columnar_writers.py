@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from hiforest.tables.batch import Batch
 from hiforest.tables.columnar import ColumnarFile, NpyFile
+from hiforest.tables.numbers import plain_numbers
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.table_file import TableFile
+from hiforest.tables.words import tidy
 from hiforest.tables.writer import TableWriter
 
 # From the narrowest: the types that text can take without losing a digit or a leading zero.
@@ -52,11 +54,14 @@ class TextToParquetWriter(ParquetWriter):
         return pa.ipc.new_stream(self._spool, schema)
 
     def _write(self, rows: Batch, added: list[pa.Array]) -> None:
-        cells = rows.cells
+        columns = dict(zip(self.source.names, rows.converted.columns, strict=True))
+        numbers = {reading.column for reading in rows.readings if reading.kind == "number"}
         for name, types in self._possible.items():
-            while types and not pc.all(pc.match_substring_regex(cells[name], _EXACT[types[0]]), min_count=0).as_py():
+            if name in numbers and types and plain_numbers(columns[name]) is None:
+                columns[name] = tidy(columns[name])  # NA is a missing number
+            while types and not pc.all(pc.match_substring_regex(columns[name], _EXACT[types[0]]), min_count=0).as_py():
                 del types[0]
-        self.output.write_table(pa.table([*cells.columns, *added], schema=self.schema))
+        self.output.write_table(pa.table([*columns.values(), *added], schema=self.schema))
 
     def finish(self) -> None:
         self.output.close()

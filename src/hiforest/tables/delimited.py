@@ -23,6 +23,7 @@ from hiforest.wording import count
 
 _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NULL", "null", "None", "?", "-"]
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+_PARSED_BYTES = 20 << 20  # at once: a whole batch, or a part of a wide sample
 _MOST_FOOTER_LINES = 20
 _FOOTER = re.compile(r"[^\W\d]\S* \S|^\(|^\x1a")
 
@@ -117,7 +118,7 @@ class DelimitedFile(TableFile):
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(data) + 1),
+                pyarrow.csv.ReadOptions(column_names=self.names, use_threads=False, block_size=_PARSED_BYTES),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,

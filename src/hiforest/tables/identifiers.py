@@ -11,7 +11,7 @@ from hiforest.tables.words import folded
 _ID_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "phone", "tel", "sku", "ean", "isbn"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "key"}  # these name measurements too, which repeat
 _KIND_WORDS = {"type", "kind", "class", "category", "status", "protocol"}
-_ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?|unnamed: 0|__index_level_0__", re.I)
+_ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?", re.I)
 _ADDRESS = r"(?i)^(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}(?::[\da-f]{0,4}){3,7}|[\da-f:]*::[\da-f:]*)$"
 _MAX_CODES = 300  # more distinct IDs than this name customers or devices, not a few vendors or zones
 _MIN_ROWS = 10  # fewer values than this can be distinct, or in order, by chance

@@ -17,6 +17,7 @@ from hiforest.tables.spelling import settle_spelling
 from hiforest.tables.words import NO_WORDS, YES_WORDS, learn_categories, tidy
 
 _SCORE_COLUMNS = ("anomaly_score", "is_outlier", "p_value", "reason", "nearest_kind")
+_INDEX_COLUMNS = ("Unnamed: 0", "__index_level_0__", "__null_dask_index__")  # which may start again in each file
 _MANY_VALUES = 20
 _PROBED_CELLS = 4000  # enough to tell a column's kind, where parsing is slow
 
@@ -38,6 +39,7 @@ def infer_readings(
         raise ValueError(f"--numeric and --categorical both name {listed(sorted(both))}")
     forced |= dict.fromkeys(categorical, "category")
     unused = dict.fromkeys(set(IDENTITY_COLUMNS).difference(forced), "ID")
+    unused |= dict.fromkeys(set(_INDEX_COLUMNS).difference(forced), "row number")
     if set(_SCORE_COLUMNS[:2]) <= set(names):
         unused |= dict.fromkeys(set(_SCORE_COLUMNS).difference(forced), "earlier result")
     unused |= dict.fromkeys(find_names(options.ignore, names, "--ignore"), "--ignore")
@@ -54,7 +56,8 @@ def infer_readings(
         readings.append(_unused(reading, unused[name]) if name in unused else _infer(reading, column, row_count))
     if not any(reading.used and reading.name != by for reading in readings):
         reasons = listed([f"{reading.name} ({reading.why or '--by'})" for reading in readings])
-        hint = "--numeric and --categorical" if len(names) > 1 else "--separator, if it should be several columns"
+        unsplit = len(names) == 1 and readings[0].why in ("ID", "free text")
+        hint = "--separator, if it should be several columns" if unsplit else "--numeric and --categorical"
         raise ValueError(f"no column is left to judge rows by: {reasons}; see {hint}")
     return settle_spelling(readings, cells, options, separator)
 

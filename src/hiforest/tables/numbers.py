@@ -94,6 +94,11 @@ def _bare(text: pa.Array, unit: str) -> pa.Array:
 
 
 def _parse_with(text: pa.Array, decimal: str) -> pa.Array:
+    return respelled(text, decimal).cast(pa.float64())
+
+
+def respelled(text: pa.Array, decimal: str) -> pa.Array:
+    """With a decimal point and no thousands marks; null for what is no number."""
     marks = "," if decimal == "." else "."
     marks += " '\u2019"
     grouped = pc.match_substring_regex(
@@ -103,4 +108,4 @@ def _parse_with(text: pa.Array, decimal: str) -> pa.Array:
         text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
     if decimal == ",":
         text = pc.replace_substring(pc.if_else(pc.match_substring(text, "."), None, text), ",", ".")
-    return pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64())
+    return pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None)

@@ -24,7 +24,7 @@ class Reservoir:
         self._seed = seed
         self._highest_key = 1.0
         self._batches: list[Batch] = []
-        self._keys: list[np.ndarray] = [np.empty(0)]
+        self._keys: list[np.ndarray] = []
 
     def add(self, batch: Batch) -> None:
         self.rows_seen += len(batch)
@@ -42,9 +42,10 @@ class Reservoir:
         return join_batches(self._table, self._batches)
 
     def _shrink(self) -> None:
-        keys = np.concatenate(self._keys)
+        keys = np.concatenate([[], *self._keys])
         if len(keys) > self._size:
             self._highest_key = np.partition(keys, self._size)[self._size]
-            staying = keys < self._highest_key
-            self._batches = [join_batches(self._table, self._batches).take(staying)]
-            self._keys = [keys[staying]]
+            # Piece by piece, so that the sample is never in memory twice.
+            for place, piece in enumerate(self._keys):
+                staying = piece < self._highest_key
+                self._batches[place], self._keys[place] = self._batches[place].take(staying), piece[staying]

@@ -14,7 +14,7 @@ from hiforest.tables.batch import Batch
 from hiforest.tables.cell_text import as_text
 from hiforest.tables.columnar import ColumnarFile
 from hiforest.tables.reading import kind_of_type, plain_array
-from hiforest.tables.sheets import SheetFile
+from hiforest.tables.sheets import SheetFile, cell_text
 from hiforest.tables.table_file import TableFile
 from hiforest.tables.writer import TableWriter
 
@@ -40,7 +40,10 @@ class SheetWriter(TableWriter):
         self._file, self._packed = file, io.BytesIO()
         self._workbook = xlsxwriter.Workbook(self._packed, options)
         self._sheet = self._workbook.add_worksheet(source.sheet if isinstance(source, SheetFile) else None)
-        self._formats: dict[str, Any] = {}
+        self._formats: dict[str | int, Any] = {}
+        shown = source.number_formats() if isinstance(source, SheetFile) else {}
+        self._number_formats = {column: self._format(pattern) for column, pattern in shown.items()}
+        self._widths = [min(max(len(name) + 2, 12), 40) for name in self.header()]
         self._row = 0
         if added or any(source.header):
             self._write_row(self.header(), untyped=0)
@@ -51,7 +54,7 @@ class SheetWriter(TableWriter):
         if isinstance(self.source, SheetFile):
             own: Sequence[Sequence[Any]] = [self.source.rows[place] for place in rows.raw["row"].to_pylist()]
         else:
-            own = list(zip(*map(_python_cells, rows.cells.columns), strict=True))
+            own = list(zip(*map(_python_cells, rows.converted.columns), strict=True))
         untyped = 0 if isinstance(self.source, SheetFile | ColumnarFile) else len(self.source.names)
         for cells, *ours in zip(own, *map(_python_cells, added), strict=True):
             self._write_row([*cells, *ours], untyped)
@@ -59,6 +62,8 @@ class SheetWriter(TableWriter):
     def finish(self) -> None:
         from xlsxwriter.exceptions import FileCreateError
 
+        for column, width in enumerate(self._widths):
+            self._sheet.set_column(column, column, width)
         try:
             self._workbook.close()
         except FileCreateError as error:
@@ -79,14 +84,16 @@ class SheetWriter(TableWriter):
             elif (isinstance(cell, float) and math.isfinite(cell)) or (
                 isinstance(cell, int | Decimal) and _fits(str(cell))
             ):
-                self._sheet.write_number(self._row, column, cell)
+                self._sheet.write_number(self._row, column, cell, self._number_formats.get(column))
             elif type(cell) in _TIME_FORMATS and getattr(cell, "year", 1901) > 1900:
                 self._sheet.write_datetime(self._row, column, cell, self._format(_TIME_FORMATS[type(cell)]))
+                # A date that does not fit shows as #####.
+                self._widths[column] = max(self._widths[column], len(_TIME_FORMATS[type(cell)]) + 1)
             elif column < untyped and (number := _fits(cell)):
                 shown = "0." + "0" * len(number[1]) if number[1] else "0"
                 self._sheet.write_number(self._row, column, float(cell), self._format(shown))
             else:
-                self._write_text(column, str(cell))
+                self._write_text(column, cell_text(cell))
         self._row += 1
 
     def _write_text(self, column: int, text: str) -> None:
@@ -98,7 +105,7 @@ class SheetWriter(TableWriter):
         else:
             self._sheet.write_string(self._row, column, text)
 
-    def _format(self, pattern: str) -> Any:
+    def _format(self, pattern: str | int) -> Any:
         if pattern not in self._formats:
             self._formats[pattern] = self._workbook.add_format({"num_format": pattern})
         return self._formats[pattern]

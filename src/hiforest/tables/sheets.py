@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from hiforest.tables.totals import is_total
 
 MAX_UNPACKED_BYTES = 4 << 30
 _COVER_ROWS = 10
+_TIMES = (date, datetime, time, timedelta)
 
 
 class SheetFile(TableFile):
@@ -25,7 +27,7 @@ class SheetFile(TableFile):
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.notes = []
-        grid, self.sheet, rows_above = self._load(path, options.sheet)
+        grid, self.sheet, (rows_above, columns_before) = self._load(path, options.sheet)
         head = [list(map(cell_text, row)) for row in grid[: HEAD_LINES + (options.header_row or 0)]]
         width = len(head[0])
         skipped = min(rows_above, (options.header_row or 1) - 1)
@@ -34,6 +36,7 @@ class SheetFile(TableFile):
         self.names = distinct_names(self.header)
         self.notes += layout_notes(found.row is not None, sum(map(_is_filled, head[: found.first_data_row])))
 
+        self._path, self._corner = path, (rows_above + found.first_data_row, columns_before)
         self.rows = list(filter(_is_filled, grid[found.first_data_row :]))
         if len(self.rows) < len(grid) - found.first_data_row:
             self.note("Skipped empty rows.")
@@ -54,8 +57,17 @@ class SheetFile(TableFile):
     def cells(self, raw: pa.Table, names: Sequence[str]) -> pa.Table:
         return self._cells.select(names).take(raw["row"])
 
-    def _load(self, path: Path, wanted: str | None) -> tuple[list[list[Any]], str, int]:
-        """A sheet's cells, its name, and the number of empty rows above them."""
+    def number_formats(self) -> dict[int, str | int]:
+        """By the place of each column that shows its numbers in one way."""
+        from hiforest.tables.sheet_formats import number_formats
+
+        top, left = self._corner
+        timed = {place for row in self.rows[:HEAD_LINES] for place, cell in enumerate(row) if type(cell) in _TIMES}
+        found = number_formats(self._path, self.sheet, top).items()
+        return {column - left: shown for column, shown in found if shown and column - left not in timed}
+
+    def _load(self, path: Path, wanted: str | None) -> tuple[list[list[Any]], str, tuple[int, int]]:
+        """A sheet's cells, its name, and the row and column at which they start."""
         from python_calamine import CalamineError, CalamineWorkbook
 
         try:
@@ -66,13 +78,17 @@ class SheetFile(TableFile):
                 names = workbook.sheet_names
                 sheet = _choose_sheet(workbook, wanted)
         except (CalamineError, zipfile.BadZipFile) as error:
+            if "Cell limit" in str(error):
+                raise ValueError(
+                    "the sheet spans over 100 million cells; clear stray ones, or save it as CSV"
+                ) from None
             raise ValueError(f"it is a zip or npz archive, a model or a damaged xlsx workbook ({error})") from None
-        grid = sheet.to_python()
+        grid = sheet.to_python(preserve_errors=True)
         if not any(map(_is_filled, grid[:HEAD_LINES])):
             raise ValueError("there are no rows")
         if len(names) > 1 and not wanted:
             self.note(f"Read sheet {sheet.name!r} of {listed(names)} (see --sheet).")
-        return grid, sheet.name, sheet.start[0]
+        return grid, sheet.name, sheet.start or (0, 0)
 
 
 def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
@@ -94,7 +110,7 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
-    return str(cell)
+    return str(getattr(cell, "value", cell))  # an error, such as #DIV/0!, has its text there
 
 
 def _is_filled(row: Sequence[Any]) -> bool:
@@ -111,6 +127,8 @@ def _as_column(cells: Sequence[Any]) -> pa.Array:
             return numbers.cast(pa.int64())
         except pa.ArrowInvalid:
             return numbers
-    if len(types) == 1:
+    if types == {date, datetime}:  # calamine gives midnight as a date
+        return pa.array([datetime.combine(cell, time()) if type(cell) is date else cell for cell in values])
+    if len(types) == 1 and types <= {str, bool, *_TIMES}:
         return pa.array(values)
     return pa.array([None if cell is None else cell_text(cell) for cell in values], pa.string())

@@ -88,7 +88,7 @@ class JsonLinesWriter(TextWriter):
     def _write(self, rows: Batch, added: list[pa.Array]) -> None:
         ours = _members(self.added_names, added, untyped=False)
         if not isinstance(self.source, JsonLinesFile):
-            theirs = _members(self.source.names, rows.cells.columns, isinstance(self.source, DelimitedFile))
+            theirs = _members(self.source.names, rows.converted.columns, isinstance(self.source, DelimitedFile))
             lines = pc.binary_join_element_wise("{", theirs[0][1:], *theirs[1:], *ours, "}\n", "")
         elif added:
             opened = pc.utf8_rtrim_whitespace(

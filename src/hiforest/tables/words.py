@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 MISSING_WORDS = frozenset(
     "|na|n/a|n.a.|n.a|nan|-nan|nat|<na>|null|(null)|none|nil|missing|-|--|---|\u2013|\u2014|?|.|..|\\n"  # noqa: SIM905
-    "|#n/a|#div/0!|#value!|#ref!|#name?|#num!|#null!".split("|")
+    "|#n/a|#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!".split("|")
 )
 YES_WORDS, NO_WORDS = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
 
