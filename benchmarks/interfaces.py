@@ -3,11 +3,14 @@
     python -m benchmarks.interfaces DATA [--quick] [--ours]
 
 Numeric rows are drawn from image embeddings and mixed rows from taxi trips. Peers compute plain isolation
-only, and their time includes the conversion to the array that they need.
+only, and their time includes the conversion to the array that they need. A time is the best of the runs that fit
+in a tenth of a second, after a warm-up on fewer rows; on large inputs only the peer that won on 20,000 rows runs.
 """
 
 import copy
 import platform
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -29,6 +32,7 @@ from hiforest import CleanClustering, HybridIsolationForest, IsolationForest, lo
 
 WIDTH = 32
 TRAIN_ROWS = 20_000
+AT_TEN_MILLION = ("float32", "pandas")
 
 
 def to_arrow(rows: np.ndarray) -> pa.Table:
@@ -43,6 +47,7 @@ CONTAINERS = {
     "int32": lambda rows: (rows * 1000).astype(np.int32),
     "sparse, 10% filled": lambda rows: sparse.csr_array(rows * (rows > np.quantile(rows[:1000], 0.9))),
     "pandas": lambda rows: to_arrow(rows.astype(np.float64)).to_pandas(),
+    "pandas, a block a column": lambda rows: to_arrow(rows.astype(np.float64)).to_pandas(split_blocks=True),
     "Polars": lambda rows: pl.from_arrow(to_arrow(rows.astype(np.float64))),
     "Arrow": lambda rows: to_arrow(rows.astype(np.float64)),
 }
@@ -55,8 +60,7 @@ class Bench:
         self.embeddings = np.load(data / "embeddings" / "CIFAR10_0.npz")["X"].astype(np.float32)
         self.taxis = pyarrow.csv.read_csv(data / "tables" / "taxis.csv")
         self.large = 100_000 if quick else 1_000_000
-        self.sizes = [1, 1000, self.large] if quick else [1, 1000, self.large, 10 * self.large]
-        self.patience = 0.02 if quick else 0.5
+        self.patience = 0.02 if quick else 0.1
 
     def rows(self, count: int, width: int = WIDTH, seed: int = 0) -> np.ndarray:
         """Past the embeddings' width, further columns come from other images."""
@@ -64,81 +68,98 @@ class Bench:
         starts = range(0, width, source.shape[1])
         return np.hstack([source[:, : width - start][rng.integers(len(source), size=count)] for start in starts])
 
+    def trips(self, count: int) -> pa.Table:
+        return self.taxis.take(np.random.default_rng(0).integers(len(self.taxis), size=count))
+
     def seconds(self, work: Callable, *arguments: object) -> float:
-        """The best of repeated runs. A run too long to repeat follows a warm-up on the smaller sizes."""
         times, deadline = [], time.perf_counter() + self.patience
-        while time.perf_counter() < deadline or (len(times) < 2 and sum(times) < 10 * self.patience):
+        while time.perf_counter() < deadline:
             start = time.perf_counter()
             work(*arguments)
             times.append(time.perf_counter() - start)
         return min(times)
 
-    def beside_peers(self, train: object, table: object, trees: int = 100, samples: int = 256) -> list[str]:
+    def beside_peers(self, train: object, tables: list, trees: int = 100, samples: int = 256) -> Iterator[list[str]]:
+        """For each table: its rows, our two times, the fastest peer's, and the ratios."""
         shape = {"n_estimators": trees, "max_samples": samples, "random_state": 0}
         forests = [kind(**shape).fit(train) for kind in (IsolationForest, HybridIsolationForest)]
-        plain, hybrid = (self.seconds(forest.anomaly_score, table) for forest in forests)
-        if self.ours:
-            return [shown(plain), shown(hybrid), "", "", ""]
-        peers = fitted_peers(dense(train), trees, samples)
-        peer, name = min((self.seconds(score, table), name) for name, score in peers.items())
-        return [
-            shown(plain),
-            shown(hybrid),
-            f"{shown(peer)} ({name})",
-            ratio(peer, plain),
-            ratio(peer, hybrid),
-        ]
+        peers = {} if self.ours else fitted_peers(dense(train), trees, samples)
+        for table in tables:
+            ours = [self.seconds(forest.anomaly_score, table) for forest in forests]
+            theirs = ["", "", ""]
+            if peers:
+                name = min(peers, key=lambda name: self.seconds(peers[name], table[:TRAIN_ROWS]))
+                peer = self.seconds(peers[name], table)
+                theirs = [f"{shown(peer)} ({name})", *(f"{peer / time:.2f}x" for time in ours)]
+            yield [f"{table.shape[0]:,}", *map(shown, ours), *theirs]
 
     def containers(self) -> Iterator[list[str]]:
         """Scoring 32 columns"""
         yield ["container", "rows", *PEER_HEADINGS]
+        train, rows = self.rows(TRAIN_ROWS), self.rows(10 * self.large, seed=1)
         for name, convert in CONTAINERS.items():
-            train = convert(self.rows(TRAIN_ROWS))
-            for count in self.sizes:
-                yield [name, f"{count:,}", *self.beside_peers(train, convert(self.rows(count, seed=1)))]
+            sizes = [1, 1000, self.large, *([len(rows)] if name in AT_TEN_MILLION else [])]
+            for timings in self.beside_peers(convert(train), [convert(rows[:count]) for count in sizes]):
+                yield [name, *timings]
+
+    def mixed(self) -> Iterator[list[str]]:
+        """Scoring the taxi table's 14 mixed columns, beside a forest fitted on their features as an array"""
+        yield ["container", "rows", "HIF", "features as an array"]
+        forest = HybridIsolationForest(random_state=0).fit(self.taxis)
+        features = np.concatenate(list(forest.model_.columns.blocks(self.trips(self.large))))
+        numeric = HybridIsolationForest(random_state=0).fit(features)
+        for count in 1, 1000, self.large:
+            trips, ready = self.trips(count), self.seconds(numeric.anomaly_score, features[:count])
+            for name, convert in FRAMES.items():
+                yield [name, f"{count:,}", shown(self.seconds(forest.anomaly_score, convert(trips))), shown(ready)]
 
     def widths(self) -> Iterator[list[str]]:
         """Scoring by width"""
         yield ["container", "columns", "rows", *PEER_HEADINGS]
         for width in 2, 8, 128, 512, 2000:
-            count = min(self.large, self.large * 100 // width)
-            train, rows = self.rows(2000, width), self.rows(count, width, seed=1)
-            for name in "float32", "pandas", "Arrow":
-                timings = self.beside_peers(CONTAINERS[name](train), CONTAINERS[name](rows))
-                yield [name, f"{width:,}", f"{count:,}", *timings]
+            count = min(self.large, self.large * 32 // width)
+            train, rows = self.rows(1000, width), self.rows(count, width, seed=1)
+            for name in "float32", "pandas, a block a column", "Arrow":
+                (timings,) = self.beside_peers(CONTAINERS[name](train), [CONTAINERS[name](rows)])
+                yield [name, f"{width:,}", *timings]
 
     def forests(self) -> Iterator[list[str]]:
-        """Scoring and fitting by forest, float32, 32 columns"""
-        yield ["trees x rows", "rows", *PEER_HEADINGS, "HIF fit", "coniferest fit"]
-        train = self.rows(TRAIN_ROWS)
-        for trees, samples in (100, 256), (1024, 512), (100, 10_000):
-            ours = HybridIsolationForest(n_estimators=trees, max_samples=samples)
-            fits = [shown(self.seconds(forest.fit, train)) for forest in (ours, coniferest(trees, samples))]
-            for count in 1, self.large // 10:
-                timings = self.beside_peers(train, self.rows(count, seed=1), trees, samples)
-                yield [f"{trees:,} x {samples:,}", f"{count:,}", *timings, *fits]
+        """Scoring by forest, float32, 32 columns"""
+        yield ["trees x rows", "rows", *PEER_HEADINGS]
+        tables = [self.rows(count, seed=1) for count in (1, self.large // 10)]
+        for trees, samples in FORESTS:
+            for timings in self.beside_peers(self.rows(TRAIN_ROWS), tables, trees, samples):
+                yield [f"{trees:,} x {samples:,}", *timings]
+
+    def fits(self) -> Iterator[list[str]]:
+        """Fitting, float32. Ours also sets a threshold on held-out rows"""
+        yield ["trees x rows", "table", "IF", "HIF", "coniferest"]
+        shapes = (1000, WIDTH), (self.large, WIDTH), (TRAIN_ROWS, 512), (5000, 2000)
+        cases = [(FORESTS[0], shape) for shape in shapes] + [(forest, (TRAIN_ROWS, WIDTH)) for forest in FORESTS[1:]]
+        for (trees, samples), (count, width) in cases:
+            rows = self.rows(count, width)
+            ours = [kind(n_estimators=trees, max_samples=samples) for kind in (IsolationForest, HybridIsolationForest)]
+            times = [shown(self.seconds(forest.fit, rows)) for forest in (*ours, coniferest(trees, samples))]
+            yield [f"{trees:,} x {samples:,}", f"{count:,} x {width:,}", *times]
 
     def calls(self) -> Iterator[list[str]]:
-        """Every call of the hybrid forest, on 32 numeric columns and on the taxi table's 14 mixed ones"""
-        yield ["container", "rows", "read", "coniferest fit", *CALLS]
+        """Every call of the hybrid forest with 5 labels, on 32 numeric columns and on the taxi table"""
+        tables = {}
         for count in 1000, self.large:
             rows = self.rows(count)
-            for name, convert in CONTAINERS.items():
-                table = convert(rows)
-                peer = self.seconds(lambda table: coniferest(100, 256).fit(dense(table)), table)
-                read = self.seconds(lambda table: np.array(dense(table)), table)
-                yield [name, f"{count:,}", shown(read), shown(peer), *self.each_call(table)]
-            trips = self.taxis.take(np.random.default_rng(0).integers(len(self.taxis), size=count))
-            for name, convert in FRAMES.items():
-                read = self.seconds(lambda table: table.to_pandas(strings_to_categorical=True), trips)
-                yield [f"{name}, mixed", f"{count:,}", shown(read), "", *self.each_call(convert(trips))]
+            tables[f"float32, {count:,}"] = rows
+            tables[f"pandas, {count:,}"] = CONTAINERS["pandas"](rows)
+            tables[f"mixed pandas, {count:,}"] = self.trips(count).to_pandas()
+        yield ["call", *tables]
+        yield ["(copying the table)", *(shown(self.seconds(copy.deepcopy, table)) for table in tables.values())]
+        yield from map(list, zip(CALLS, *map(self.each_call, tables.values()), strict=True))
 
     def each_call(self, table: object) -> list[str]:
         forest = HybridIsolationForest(random_state=0).fit(table, known_anomalies=five_labels(table))
         return [shown(self.seconds(call, forest, table)) for call in CALLS.values()]
 
     def others(self) -> Iterator[list[str]]:
-        """Groups, files and clustering"""
+        """Groups, files, clustering and starting"""
         yield ["work", "time", "beside", "time"]
         rows = self.rows(self.large)
         table = to_arrow(rows).append_column("group", pa.array((np.arange(len(rows)) % 10).astype(str)))
@@ -168,8 +189,12 @@ class Bench:
         k_means = KMeans(10, random_state=0, max_iter=20)
         ours, other = (shown(self.seconds(model.fit, rows)) for model in (CleanClustering(k_means), k_means))
         yield [f"`CleanClustering`, {len(rows):,} rows", ours, "k-means alone", other]
+        ours, other = (shown(min(self.seconds(first_fit, name) for _ in range(2))) for name in FIRST_FITS)
+        yield ["a new process: import, fit and score 1,000 rows", ours, "scikit-learn", other]
 
 
+FORESTS = (100, 256), (1024, 512), (100, 10_000)
+FIRST_FITS = "hiforest import HybridIsolationForest", "sklearn.ensemble import IsolationForest"
 PEER_HEADINGS = ["IF", "HIF", "fastest peer", "peer / IF", "peer / HIF"]
 CALLS = {
     "fit": lambda forest, table: copy.copy(forest).fit(table),
@@ -191,6 +216,11 @@ def _five_of(count: int) -> np.ndarray:
 
 def five_labels(table: object) -> np.ndarray:
     return _five_of(table.shape[0])
+
+
+def first_fit(name: str) -> None:
+    script = f"from {name} as Forest; import numpy; Forest().fit_predict(numpy.random.rand(1000, {WIDTH}))"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def dense(table: object) -> np.ndarray:
@@ -221,13 +251,9 @@ def shown(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def ratio(peer: float, ours: float) -> str:
-    return f"{peer / ours:.2f}x"
-
-
 def main() -> None:
     bench = Bench(**vars(parse_arguments(__doc__)))
-    for table in bench.containers, bench.widths, bench.forests, bench.calls, bench.others:
+    for table in bench.containers, bench.mixed, bench.widths, bench.forests, bench.fits, bench.calls, bench.others:
         rows = table()
         print_table(table.__doc__, next(rows), rows)
 

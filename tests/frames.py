@@ -8,6 +8,7 @@ import pytest
 FRAMES = {
     "arrow": lambda table: table,
     "arrow in chunks": lambda table: pa.Table.from_batches(table.to_batches(max_chunksize=7), table.schema),
+    "arrow with views": lambda table: pa.table(pl.from_arrow(table)),
     "pandas": lambda table: table.to_pandas(),
     "pandas nullable": lambda table: table.to_pandas().convert_dtypes(),
     "pandas on arrow": lambda table: table.to_pandas().convert_dtypes(dtype_backend="pyarrow"),

@@ -123,7 +123,8 @@ class HybridIsolationForest(Forest):
         """
         if self.scoring not in SCORINGS:
             raise ValueError(f"scoring must be one of {SCORINGS}, got {self.scoring!r}.")
-        return self._fit(X, self._settings(), sample_weight, known_anomalies, self.by)
+        by = None if self.by is None else str(self.by)  # pandas may name a column by a number
+        return self._fit(X, self._settings(), sample_weight, known_anomalies, by)
 
     def fit_predict(
         self, X: Table, y: Any = None, sample_weight: Any = None, known_anomalies: Any = None

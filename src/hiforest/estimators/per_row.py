@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hiforest.model.cells import CATEGORY, codes, floats, kind_of
-from hiforest.model.containers import arrow_columns, is_dask, is_sparse, take_rows
+from hiforest.model.containers import arrow_columns, is_dask, is_frame, is_sparse, take_rows
 
 _LABEL_FORMS = "a mask (booleans, or 0 and 1), or names of kinds with None for the unlabelled rows"
 
@@ -85,11 +85,13 @@ def keep_rows(data: Any, keep: np.ndarray) -> Any:
     length = data.shape[0] if hasattr(data, "shape") else len(data)
     if length != len(keep):
         raise ValueError(f"X has {len(keep)} rows, but what goes with it has {length} entries.")
-    if type(data).__module__.startswith("pyarrow"):
+    if type(data).__module__.startswith("pyarrow") and not is_frame(data):
         return data.filter(keep)
     positions = np.flatnonzero(keep)
     if isinstance(data, list | tuple):
         return type(data)(data[position] for position in positions)
+    if isinstance(data, range):
+        return np.asarray(data)[positions]
     if is_sparse(data):
         return take_rows(data, positions).asformat(data.format)
     return take_rows(data, positions)

@@ -22,6 +22,7 @@ KINDS = tuple(_ARROW_TYPES)
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _SECONDS_A_DAY = 86_400
+_FEW_CELLS = 16  # read sooner than Arrow can start to look for repeats
 _FEW_VALUES = 500  # up to here Python matches names about as fast as Arrow
 
 
@@ -70,7 +71,7 @@ def codes(column: Any) -> tuple[np.ndarray, list[str | None]]:
 
 def codes_among(column: Any, known: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """As `codes`, with each name's place in `known` for the name: `len(known)` if absent, and one more if missing."""
-    positions, distinct = _encoded(column)
+    positions, distinct = (np.arange(len(column)), column) if len(column) <= _FEW_CELLS else _encoded(column)
     absent, missing = len(known), len(known) + 1
     if len(distinct) > _FEW_VALUES and str(distinct.type).endswith("string") and not distinct.null_count:
         import pyarrow.compute as pc

@@ -28,7 +28,7 @@ def is_dask(data: Any) -> bool:
 
 def is_partitioned(data: Any) -> bool:
     """Whether Dask is to work through the table: it is one of Dask's, or a folder of Parquet files."""
-    return is_dask(data) or (isinstance(data, str | os.PathLike) and Path(data).is_dir())
+    return is_dask(data) or (isinstance(data, str | os.PathLike) and data != "" and Path(data).is_dir())
 
 
 def is_sparse(table: Table) -> bool:
@@ -75,6 +75,8 @@ def as_table(data: Any) -> Table:
 def _as_array(data: Any) -> np.ndarray:
     if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in "fiub":
         return np.where(np.ma.getmaskarray(data), np.nan, data.data)
+    if isinstance(data, str | os.PathLike):
+        raise ValueError(f"Expected a table, got the name {str(data)!r}: read the file into a data frame first.")
     array = np.asarray(data)
     if array.ndim == 0:
         raise ValueError(f"Expected an array, a sparse matrix or a data frame, got a {type(data).__name__}.")
@@ -119,6 +121,11 @@ def _take_arrow_rows(table: Table, indices: np.ndarray) -> Table:
     ascending = indices[order]
     if len(indices) and not 0 <= ascending[0] <= ascending[-1] < table.num_rows:
         raise IndexError(f"A row position is outside the table's {table.num_rows} rows.")
+    # Arrow cannot pick rows from its view types.
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if any(str(kind).endswith("_view") and kind in plain for kind in table.schema.types):
+        fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
+        return _take_arrow_rows(table.cast(pa.schema(fields)), indices).cast(table.schema)
     parts, start = [], 0
     for batch in table.to_batches():
         low, high = np.searchsorted(ascending, [start, start + batch.num_rows])
