@@ -113,6 +113,26 @@ def test_a_closed_pipe_ends_the_command_quietly_and_writes_no_file(tmp_path):
 
 
 @posix_only
+def test_an_interruption_inside_a_finaliser_is_not_lost():
+    script = """
+import time, hiforest.cli.fit
+from hiforest.cli import main
+class Finalised:
+    def __del__(self):
+        raise KeyboardInterrupt
+def fit():
+    "Wait."
+    Finalised()
+    for _ in range(500):
+        time.sleep(0.01)
+hiforest.cli.fit.fit = fit
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "fit"], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
+@posix_only
 def test_a_write_that_fails_half_way_keeps_the_old_file(tmp_path):
     import resource
 

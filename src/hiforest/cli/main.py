@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -39,6 +40,7 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     # Imports make many objects and no garbage, and nothing need be collected on the way out.
     gc.set_threshold(200_000)
     bytes(30 << 20)  # once it has freed this much at once, glibc reuses blocks' memory and does not map it anew
@@ -71,6 +73,14 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(error))
     except MemoryError:
         return _fail("out of memory")
+
+
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives in a callback or a finaliser, as it often does while LLVM compiles."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.02, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -64,8 +64,13 @@ def open_table(path: Path, options: ReadOptions, live_names: Sequence[str] | Non
             yield table
             return
         copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hiforest-"))) / "input"
-        with copy.open("wb") as file:
-            file.writelines(pipe)
+        try:
+            with copy.open("wb") as file:
+                file.writelines(pipe)
+        except OSError as error:
+            raise ValueError(
+                f"cannot copy the pipe to {tempfile.gettempdir()} (see TMPDIR): {error.strerror}"
+            ) from None
         yield _open_file(copy, path, options)
 
 

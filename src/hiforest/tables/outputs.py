@@ -47,7 +47,7 @@ class Outputs:
             if path is None:
                 continue
             if any(_is_same(path, other) for other in self._inputs):
-                raise ValueError(f"{path} is also the input, which is never replaced; choose another name")
+                raise ValueError(f"{_shown(path)} is also the input, which is never replaced; choose another name")
             if any(path.resolve() == other.resolve() for other in self._temporaries):
                 raise ValueError(f"two outputs would both go to {_shown(path)}")
             if any(other.is_dir() and other.resolve() in path.resolve().parents for other in self._inputs):
@@ -85,8 +85,10 @@ class Outputs:
         if suffix in _NOT_WRITTEN or (suffix in (".parquet", ".xlsx", ".npy") and path.suffix.lower() == ".gz"):
             raise ValueError(f"cannot write {path}: use .csv, .tsv or .jsonl (also .gz), .parquet, .xlsx or .npy")
         source = ComputedTable(source) if isinstance(source, pa.Schema) else source
-        writer = self._writer(file, suffix, source, added or {})
-        if threaded and path != STANDARD_STREAM and target.is_file():  # Ctrl-C could not stop a write to a full pipe
+        folder = target.parent if path != STANDARD_STREAM and target.is_file() else None
+        writer = self._writer(file, suffix, source, added or {}, folder)
+        # Ctrl-C could not stop a thread that waits for a full pipe, or one that spends seconds on a sheet.
+        if threaded and folder and suffix != ".xlsx":
             writer.thread = self._open.enter_context(ThreadPoolExecutor(1))
         self._writers.append(writer)
         return writer
@@ -97,10 +99,13 @@ class Outputs:
         self._unused.remove(path)
         return self._temporaries[path]
 
-    def _writer(self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType]) -> TableWriter:
+    def _writer(
+        self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType], folder: Path | None
+    ) -> TableWriter:
         if suffix in (".parquet", ".pq"):
             if isinstance(source, DelimitedFile | JsonLinesFile):
-                return TextToParquetWriter(file, source, added, self._open.enter_context(tempfile.TemporaryFile()))
+                spool = self._open.enter_context(tempfile.TemporaryFile(dir=folder))  # /tmp may be in memory
+                return TextToParquetWriter(file, source, added, spool)
             parquet = ParquetWriter(file, source, added)
             self._open.callback(parquet.output.close)
             return parquet

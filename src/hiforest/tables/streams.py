@@ -7,6 +7,7 @@ import queue
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BLOCK_BYTES = 4 << 20
@@ -14,10 +15,13 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 
 def file_blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+    """Each is read, and unpacked, while the caller works on the one before."""
+    with path.open("rb") as file, ThreadPoolExecutor(1) as reader:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
         try:
-            while block := stream.read(BLOCK_BYTES):
+            coming = reader.submit(stream.read, BLOCK_BYTES)
+            while block := coming.result():
+                coming = reader.submit(stream.read, BLOCK_BYTES)
                 yield block
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"the gzip file is damaged or cut off: {error}") from None
