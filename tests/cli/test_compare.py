@@ -76,6 +76,14 @@ def test_rare_anomalies_of_a_large_table_are_all_ranked(capsys, monkeypatch):
     assert 0.005 < task["results"][3]["average_precision"] < 0.02  # unweighted, it would be about 0.4
 
 
+def test_a_constant_column_does_not_handicap_robust_covariance(table):
+    def auc(rows):
+        task = comparison.Task("", rows, rows, (table.attack == "scan").to_numpy())
+        return list(comparison.run_task(task, 0))[3].auc
+
+    assert auc(table[["x", "y"]].assign(unit=1.0)) == pytest.approx(auc(table[["x", "y"]]))
+
+
 def test_a_detector_that_cannot_be_fitted_is_named(capsys):
     pd.DataFrame({"x": [0] * 97 + [5, 6, 7], "attack": [0] * 97 + [1] * 3}).to_csv("in.csv", index=False)
     assert run(["compare", "in.csv", "--label", "attack"]) == 0
@@ -88,7 +96,6 @@ def test_a_detector_that_cannot_be_fitted_is_named(capsys):
         (["in.csv"], "--label"),
         (["--label", "attack"], "none was named"),
         (["in.csv", "--label", "attack", "--normal", "normal,scan"], "0 of the 400 rows"),
-        (["in.csv", "--label", "attack", "-o", "in.csv"], "also the input"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(capsys, tmp_path, arguments, message):

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import pairwise_distances, silhouette_score
-from sklearn.neighbors import NearestNeighbors
 
 from hiforest.analysis.features import subsample
 from hiforest.analysis.reduction import Reduction, learn_reduction
@@ -17,6 +17,7 @@ MOST_HDBSCAN_ROWS = 10_000  # its time grows with the square of this
 
 _MOST_CHOSEN_CLUSTERS = 15
 _FEWEST_A_CLUSTER = 3
+_SEARCH_SLACK = 3
 _CHOOSING_ROWS, _SILHOUETTE_ROWS = 1000, 2000
 
 
@@ -32,7 +33,7 @@ class Clustering(NamedTuple):
     """Clusters are numbered from 0, largest first."""
 
     reduction: Reduction
-    anchors: NearestNeighbors  # k-means' centres, or the rows that HDBSCAN saw
+    anchors: KDTree  # k-means' centres, or the rows that HDBSCAN saw
     anchor_labels: np.ndarray
     distinctness: float | None  # of k-means' clusters: about 0 for slices of a single cloud
 
@@ -41,10 +42,9 @@ class Clustering(NamedTuple):
         return int(self.anchor_labels.max()) + 1
 
     def assign(self, features: np.ndarray) -> np.ndarray:
-        if not len(features):
-            return np.empty(0, np.int64)
-        nearest = self.anchors.kneighbors(self.reduction.apply(features), return_distance=False)
-        return self.anchor_labels[nearest[:, 0]]
+        # Among thousands of rows, a nearly nearest one is found ten times as fast. A sampled row finds itself.
+        slack = 0 if self.anchors.n == self.n_clusters else _SEARCH_SLACK
+        return self.anchor_labels[self.anchors.query(self.reduction.apply(features), eps=slack)[1]]
 
 
 def learn_clustering(features: np.ndarray, columns: Columns, recipe: Recipe) -> Clustering:
@@ -57,7 +57,7 @@ def learn_clustering(features: np.ndarray, columns: Columns, recipe: Recipe) -> 
         points = points[subsample(len(points), MOST_HDBSCAN_ROWS, recipe.seed)]
         smallest = _smallest_cluster(len(points), recipe.min_cluster_share)
         labels = HDBSCAN(smallest, min_samples=min(smallest, 10), copy=True).fit_predict(points)
-        anchors, anchor_labels = NearestNeighbors(n_neighbors=1).fit(points), labels
+        anchors, anchor_labels = KDTree(points), labels
     else:
         if recipe.clusters and recipe.clusters > (distinct := _distinct(points)):
             raise ValueError(f"Cannot make {recipe.clusters:,} clusters of {distinct:,} different rows: ask for fewer.")
@@ -66,7 +66,7 @@ def learn_clustering(features: np.ndarray, columns: Columns, recipe: Recipe) -> 
         count = max(tried, key=tried.__getitem__, default=recipe.clusters or 1)
         means, distinctness = KMeans(count, n_init=10, random_state=recipe.seed).fit(points), tried.get(count)
         labels, anchor_labels = means.labels_, np.arange(count)
-        anchors = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(means.cluster_centers_)
+        anchors = KDTree(means.cluster_centers_)
     sizes = np.bincount(labels[labels >= 0], minlength=anchor_labels.max() + 1)
     by_size = np.append(np.argsort(np.argsort(-sizes, kind="stable")), NO_CLUSTER)
     return Clustering(reduction, anchors, by_size[anchor_labels], distinctness)

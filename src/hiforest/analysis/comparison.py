@@ -81,19 +81,23 @@ def _fit(detector: str, task: Task, seed: int) -> Scorer:
     if detector == "One-class SVM":
         machine = OneClassSVM().fit(train)
         return lambda rows: -machine.decision_function(standardise(features(columns, rows)))
-    covariance = _robust_covariance(train, seed)
-    return lambda rows: covariance.mahalanobis(standardise(features(columns, rows)))
+    distance = _robust_distance(train, seed)
+    return lambda rows: distance(standardise(features(columns, rows)))
 
 
-def _robust_covariance(train: np.ndarray, seed: int) -> MinCovDet:
+def _robust_distance(train: np.ndarray, seed: int) -> Scorer:
     rows, width = train.shape
     if width > MOST_COVARIANCE_COLUMNS:
         raise _Unsuited(f"above {MOST_COVARIANCE_COLUMNS} features, where it is too slow")
     if rows <= width:
         raise _Unsuited("because it needs more rows than features")
+    # It minimises a determinant, which one constant or dependent column would hold at 0.
+    _, spreads, axes = np.linalg.svd(train - train.mean(axis=0), full_matrices=False)
+    varying = axes[spreads > 1e-8 * spreads[0]].T
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # it warns at every step on constant or dependent columns
+        warnings.simplefilter("ignore")  # it warns at every step where the central rows are alike in some column
         try:
-            return MinCovDet(random_state=seed).fit(train)
+            covariance = MinCovDet(random_state=seed).fit(train @ varying)
         except ValueError as error:
             raise _Unsuited("because too many rows are alike for it to find a covariance") from error
+    return lambda rows: covariance.mahalanobis(rows @ varying)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from hiforest.cli.options import FitOptions, Json, Label, Normal, Novelty, ReadOptions, Seed
+from hiforest.cli.options import FitOptions, Json, Label, Normal, Novelty, ReadOptions, Report, Seed
 from hiforest.cli.terminal import progress, say, show_json, show_table
 
 if TYPE_CHECKING:
@@ -18,13 +18,12 @@ OptionalInput = Annotated[
     Path | None,
     Argument(metavar="[INPUT]", help="A table with known anomalies, in any format that clean reads."),
 ]
-Page = Annotated[Path, Option("--report", "-o", metavar="FILE.html", help="The page with the figures.")]
 
 
 def compare(
     reading: ReadOptions,
     source: OptionalInput = None,
-    report: Page = Path("hiforest-compare.html"),
+    report: Report = None,
     label: Label = None,
     normal: Normal = None,
     novelty: Novelty = False,
@@ -35,7 +34,8 @@ def compare(
 
     Without a table: decision boundaries on Gaussian data, non-Gaussian clusters and the ring, and what
     happens as columns of noise are added. With a table: how well each finds the anomalies that --label marks.
-    No detector sees the labels; with --novelty, they learn from half of the normal rows.
+    No detector sees the labels; with --novelty, they learn from half of the normal rows. The figures go to
+    --report, or else to hiforest-compare.html.
 
     \b
     Examples:
@@ -51,6 +51,7 @@ def compare(
     if source is not None and not label:
         raise ValueError("name the column that marks the known anomalies, as in --label attack")
     announce_compiling()
+    report = report or Path("hiforest-compare.html")
     with Outputs(source) as outputs:
         target = outputs.file(report)
         if source is None:

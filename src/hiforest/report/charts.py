@@ -56,7 +56,8 @@ def _score_ticks(axes: Axes, histogram: ScoreHistogram, low: float, high: float,
     places = histogram.squeeze(ticks)
     if piled:
         places[-1], labels[-1] = high, f"{number(scores[-1])}+"
-    axes.set_xticks(places, labels)
+    roomy = np.diff(places, append=np.inf) > 0.6 * (high - low) / (_TICKS - 1)  # rounding can bring two close
+    axes.set_xticks(places[roomy], np.array(labels)[roomy])
 
 
 def draw_causes(axes: Axes, causes: list[Cause]) -> None:

@@ -19,6 +19,7 @@ LABELLED = "labelled as an anomaly"
 MOST_VALUES = 1000
 SMALLEST_GROUP = 10  # of fewer rows, losing most is what removing outliers is for
 _MOST_WARNINGS = 5
+_HEAD_ROWS = 2 * MOST_VALUES
 
 
 class Cause(NamedTuple):
@@ -140,10 +141,11 @@ class Tally:
 
     def _add_left_out(self, table: Table, flagged: np.ndarray) -> None:
         for name, column in zip(column_names(table) or (), arrow_columns(table), strict=True):
+            # The look at the head saves naming each cell of an ID column.
+            if len(self._groups.get(name, ())) == MOST_VALUES or len(column[:_HEAD_ROWS].unique()) >= MOST_VALUES:
+                self._identifiers.add(name)
             if name not in self._identifiers:
                 self._add_group(name, *codes(column), flagged)
-                if len(self._groups[name]) == MOST_VALUES:
-                    self._identifiers.add(name)
 
     def _add_group(self, column: str, positions: np.ndarray, names: list[str | None], flagged: np.ndarray) -> None:
         rows, removed = (np.bincount(part, minlength=len(names)).tolist() for part in (positions, positions[flagged]))
