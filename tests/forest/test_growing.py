@@ -76,7 +76,7 @@ def test_identical_rows_are_one_leaf_and_exactly_its_centroid():
     assert_array_equal(forest.centroids, np.tile(POINTS[0], (PLAN.trees, 1)))
 
 
-@pytest.mark.parametrize(("far", "key_bits"), [(3, 8), (3e3, 16), (3e9, 32)])
+@pytest.mark.parametrize(("far", "key_bits"), [(3, 8), (500, 16), (3e9, 32)])
 def test_keys_widen_when_a_far_row_blurs_the_others(far, key_bits):
     assert grow(np.vstack([POINTS, np.full(8, far, np.float32)])).key_bits == key_bits
 

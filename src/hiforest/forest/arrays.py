@@ -1,5 +1,6 @@
 """The array types that kernels take. Kernels check nothing, so these also drive the check of a loaded model."""
 
+import math
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 import numba
@@ -16,6 +17,7 @@ IntBlocks = Annotated[np.ndarray, types.int32[:, :, ::1]]
 StridedFloats = Annotated[np.ndarray, types.float32[:, :]]
 StridedDoubles = Annotated[np.ndarray, types.float64[:, :]]
 
+_CACHE_LINE = 64
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
@@ -41,6 +43,21 @@ def check_arrays(record: NamedTuple) -> None:
                 and not np.isnan(array).any(),
                 f"the array '{name}' has the wrong type or holds NaN",
             )
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def aligned(record: Any) -> Any:
+    """A copy of nested named tuples whose float arrays start on a cache line, where kernels read them faster."""
+    if isinstance(record, np.ndarray) and record.dtype.kind == "f" and record.ctypes.data % _CACHE_LINE:
+        copy = aligned_empty(record.shape, record.dtype)
+        copy[...] = record
+        return copy
+    return record._make(map(aligned, record)) if hasattr(record, "_make") else record
 
 
 def require(condition: Any, problem: str) -> None:

@@ -51,9 +51,12 @@ class _Trees(NamedTuple):
 
 
 def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: int | None) -> Forest:
-    """Thresholds lie on the grid of the narrowest keys that tell nearly all rows apart."""
+    """Thresholds lie halfway between the narrowest keys that tell nearly all rows apart.
+
+    So none is at 0, a column's centre, where many rows would change sides with their last digit.
+    """
     low, high = _ranges(coordinates)
-    gain = 2 ** np.floor(np.log2((2.0 ** min(plan.key_bits, 16) - 2) / np.maximum(high - low, 1e-30)))
+    gain = 2 ** np.floor(np.log2((2.0 ** min(plan.key_bits, 16) - 3) / np.maximum(high - low, 1e-30)))
     # A float32 counts whole steps only up to 2^24.
     gain = np.minimum(gain, 2 ** np.floor(np.log2(2.0**22 / np.maximum(np.abs(low), 1e-30)))).astype(np.float32)
     trees = _grown(_Pool(coordinates, np.flatnonzero(high > low).astype(np.int32), gain), plan, threads)
@@ -64,7 +67,10 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
     used = np.flatnonzero(np.arange(trees.leaves.shape[1]) < sizes[:, None])
     nodes = trees.nodes.reshape(-1, 8).take(used, axis=0).reshape(-1, 4)
     splits, leaves = (each.reshape(-1, 4).take(used, axis=0) for each in (trees.splits, trees.leaves))
-    starts, shift = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32), np.floor(low * gain).astype(np.float32)
+    starts, shift = (
+        np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32),
+        2 * np.floor(low * gain / 2).astype(np.float32),
+    )
     centroids = np.empty((len(leaves), coordinates.shape[1] if plan.centroid_rows else 0), np.float32)
     if plan.centroid_rows:
         _average(coordinates, trees.rows, starts, leaves, centroids)
@@ -98,7 +104,7 @@ def _ranges(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _keys(thresholds: np.ndarray, gains: np.ndarray, shifts: np.ndarray, key_bits: int) -> np.ndarray:
     if key_bits < 32:
-        return np.minimum(thresholds * gains - shifts, 2**key_bits - 1).astype(np.int32)
+        return np.minimum(np.rint(thresholds * gains) - shifts, 2**key_bits - 1).astype(np.int32)
     return rising((thresholds + 0).view(np.int32))
 
 
@@ -162,7 +168,7 @@ def _choose_split(
             low, high = value if value < low else low, value if value > high else high
         if low == high:
             continue
-        if plan.key_bits < 32 and np.floor(low * gains[column]) == np.floor(high * gains[column]):
+        if plan.key_bits < 32 and np.rint(low * gains[column]) == np.rint(high * gains[column]):
             blurred = 1
             continue
         if high - low > best_high - best_low:
@@ -172,9 +178,11 @@ def _choose_split(
             break
     if best < 0:
         return best, np.inf, blurred
-    share, last = _uniform(state), np.floor(best_high * gains[best])
+    share, last = _uniform(state), np.rint(best_high * gains[best])
     if plan.key_bits < 32:
-        return best, (last - np.floor(share * (last - np.floor(best_low * gains[best])))) / gains[best], blurred
+        key = last - np.int64(share * (last - np.rint(best_low * gains[best])))
+        halfway = np.float32((key - 0.5) / gains[best])  # belongs to the even key
+        return best, np.nextafter(halfway, np.float32(np.inf)) if np.int64(key) & 1 else halfway, blurred
     threshold = np.float32(best_high - share * (best_high - best_low))
     return best, threshold if threshold > best_low else best_high, blurred
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiforest.forest.arrays import DoubleRows, FloatRows, Floats, IntRows
+from hiforest.forest.arrays import DoubleRows, FloatRows, Floats, IntRows, aligned_empty
 from hiforest.forest.compiling import kernel, step
-from hiforest.forest.placing import PROJECTED_TOGETHER, Rows, as_rows, project_rows, read_rows, weigh_rows
+from hiforest.forest.placing import Rows, as_rows, project_rows, weigh_rows
 from hiforest.forest.space import Metric, Scaling, weighted_metric
-from hiforest.forest.summing import add_distances, add_paths
+from hiforest.forest.summing import ROW_SUMS, SPARE, add_grove, clear_sums, folded_sums
 from hiforest.forest.sweeping import TABLE, pack_keys, run_tests, sweep, transpose_bits
 from hiforest.forest.tiles import BLOCK, GROUP, GROVE, LEAF_STRIDE, LINE, PIECE, smaller
 from hiforest.forest.trees import Forest, point_forest
-from hiforest.forest.vectors import Pointer, at, lane_minimum, lane_sum, load, reinterpret, splat, store
+from hiforest.forest.vectors import Pointer, at, load, reinterpret, splat, store
 from hiforest.forest.walking import walk
 
 # What is measured of a row: the sum of its path lengths, the sum and the least of its distances to centroids,
@@ -56,8 +56,7 @@ def coordinates_of(features: np.ndarray, scaling: Scaling, metric: Metric | None
 def _run(features: np.ndarray, scaling: Scaling, forest: Forest, leaves: IntRows, coordinates: FloatRows) -> np.ndarray:
     sums, words = np.empty((MEASURES, len(features))), _SCRATCH.words
     while needed := _measure(as_rows(features), scaling, forest, sums, leaves, coordinates, words):
-        words = np.empty(needed + LINE, np.float32)
-        words = words[-words.ctypes.data // 4 % LINE :]
+        words = aligned_empty((needed,), np.float32)
         if needed <= _MOST_WORDS_KEPT:
             _SCRATCH.words = words
     return sums
@@ -68,8 +67,8 @@ class _Room(NamedTuple):
 
     peaks: Pointer
     lengths: Pointer
-    paths: Pointer
-    distances: Pointer
+    spare: Pointer
+    sums: Pointer
     leaves: Pointer
     tables: Pointer
     coordinates: Pointer
@@ -96,11 +95,11 @@ def _lay_out(
     words: Pointer, rows: int, width: int, unprojected: int, bits: int, tests: int, leaves: int
 ) -> tuple[_Room, int]:
     """The room, with every array on a cache line, and its size in words."""
-    reached = (3 + 2 * GROVE) * BLOCK
+    reached = (2 + ROW_SUMS) * BLOCK + SPARE
     tables = reached + GROVE * LEAF_STRIDE
     coordinates = tables + 8 * TABLE
-    cells = coordinates + ((rows + GROUP + PROJECTED_TOGETHER) * width + LINE & -LINE)
-    keys = cells + ((GROUP + PROJECTED_TOGETHER) * unprojected + LINE & -LINE)
+    cells = coordinates + ((rows + GROUP) * width + LINE & -LINE)
+    keys = cells + GROUP * unprojected
     outcomes = keys + width * bits * LINE
     masks = outcomes + tests * LINE
     integers = reinterpret(words, np.int32)
@@ -108,7 +107,7 @@ def _lay_out(
         words,
         at(words, BLOCK),
         at(words, 2 * BLOCK),
-        at(words, 3 * BLOCK),
+        at(words, 2 * BLOCK + SPARE),
         at(integers, reached),
         at(integers, tables),
     )
@@ -127,9 +126,9 @@ def _measure(
     words: Floats,
 ) -> int:
     """Fill `sums`, and `leaves` and `coordinates` unless empty. If `words` is too small, only say how many it takes."""
-    count, features, width = sums.shape[1], scaling.centre.shape[0], forest.key_gain.shape[0]
+    count, width = sums.shape[1], forest.key_gain.shape[0]
     starts, trees, projection = at(forest.starts, 0), forest.starts.shape[0] - 1, forest.metric.projection
-    centre, gain, held = at(scaling.centre, 0), at(scaling.gain, 0), smaller(count, BLOCK)
+    held = smaller(count, BLOCK)
     # The cycles that a block takes each way.
     swept = starts[trees] * (8 + forest.key_bits // 2) + 40 * forest.key_bits * width < 3 * held * trees * forest.depth
     bits, in_tree, in_batch = _sweep_sizes(starts, trees * swept, forest.batch, forest.key_bits)
@@ -142,22 +141,19 @@ def _measure(
         for row in range(0, size, group):
             members, placed = smaller(group, size - row), at(room.coordinates, row * width * kept)
             cells = room.cells if projection.shape[0] else placed
+            peaks, lengths = at(room.peaks, row), at(room.lengths, row)
             if rows.singles.shape[0]:
-                read_rows(rows.singles, first + row, members, centre, gain, cells, features)
+                weigh_rows(rows.singles, first + row, members, scaling, forest.metric, cells, peaks, lengths)
             else:
-                read_rows(rows.doubles, first + row, members, centre, gain, cells, features)
-            weigh_rows(cells, members, scaling.bends, forest.metric, at(room.peaks, row), at(room.lengths, row))
+                weigh_rows(rows.doubles, first + row, members, scaling, forest.metric, cells, peaks, lengths)
             if projection.shape[0]:
-                project_rows(cells, members, at(room.lengths, row), projection, placed)
+                project_rows(cells, members, lengths, projection, placed)
             if swept:
                 lines = at(room.keys, row // group * LINE)
                 pack_keys(placed, width, at(forest.key_gain, 0), at(forest.key_shift, 0), forest.key_bits, bits, lines)
         for column in range(width * swept):
             transpose_bits(at(room.keys, column * bits * LINE), bits)
-        for row in range(size):
-            room.paths[row] = 0
-            store(room.distances, 2 * GROVE * row, splat(0, np.float32, GROVE))
-            store(room.distances, 2 * GROVE * row + GROVE, splat(np.inf, np.float32, GROVE))
+        clear_sums(room.sums, size)
         for grove in range(0, trees, GROVE):
             members = smaller(GROVE, trees - grove)
             if swept and grove % forest.batch == 0:
@@ -190,19 +186,24 @@ def _measure(
                     size,
                     room.leaves,
                 )
-            add_paths(at(forest.paths, 0), room.leaves, members, size, room.paths)
-            if forest.centroids.shape[1]:
-                add_distances(
-                    forest.centroids, forest.factors, room.leaves, members, room.coordinates, size, room.distances
-                )
+            add_grove(
+                at(forest.paths, 0),
+                forest.centroids,
+                forest.factors,
+                members,
+                room.leaves,
+                room.coordinates,
+                size,
+                room.sums,
+                room.spare,
+            )
             for lane in range(members if leaves.shape[0] else 0):
                 for row in range(size):
                     at(leaves, (grove + lane) * count + first)[row] = room.leaves[lane * LEAF_STRIDE + row]
         for row in range(size):
             own = at(sums, first + row)
-            own[PATH * count], own[PEAK * count] = room.paths[row], room.peaks[row]
-            own[DISTANCE * count] = lane_sum(load(room.distances, 2 * GROVE * row, GROVE))
-            own[NEAREST * count] = lane_minimum(load(room.distances, 2 * GROVE * row + GROVE, GROVE))
+            own[PATH * count], own[DISTANCE * count], own[NEAREST * count] = folded_sums(room.sums, row)
+            own[PEAK * count] = room.peaks[row]
             own[RESIDUAL * count] = room.lengths[row] if projection.shape[0] else 0
         for place in range(0, size * width if coordinates.shape[0] else 0, PIECE):
             store(coordinates, first * width + place, load(room.coordinates, place, PIECE))

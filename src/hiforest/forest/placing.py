@@ -1,12 +1,12 @@
 """From a group of the caller's rows, in any memory order, to rows of coordinates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hiforest.forest.arrays import FloatRows, StridedDoubles, StridedFloats
 from hiforest.forest.compiling import step
-from hiforest.forest.space import PROJECTED, Metric, bent, on_grid, residual, sided, standardised
+from hiforest.forest.space import PROJECTED, Metric, Scaling, bent, on_grid, residual, sided, standardised
 from hiforest.forest.tiles import GROUP, PIECE, smaller
 from hiforest.forest.vectors import (
     Pointer,
@@ -25,7 +25,7 @@ from hiforest.forest.vectors import (
 )
 
 _NO_SINGLES, _NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
-PROJECTED_TOGETHER = 3  # rows whose sums just fit 16 registers
+_AHEAD = 512  # cells between the one read and the one asked of memory
 _STRIP = 128  # rows of a projection that stay in the first-level cache
 
 
@@ -45,55 +45,66 @@ def as_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @step
-def read_rows(
-    features: np.ndarray, first: int, rows: int, centre: Pointer, gain: Pointer, cells: Pointer, width: int
+def _standardised(source: Pointer, centre: Any, gain: Any) -> Any:
+    return convert(standardised(convert(load(source, 0, PIECE), np.float64), centre, gain), np.float32)
+
+
+@step
+def _read_scattered(
+    source: Pointer, rows: int, columns: int, down: int, across: int, centre: Pointer, gain: Pointer, cells: Pointer
 ) -> None:
-    """Fill `cells` with standardised rows, padded with zeros."""
-    down, across = features.strides[0] // features.itemsize, features.strides[1] // features.itemsize
-    source, columns = at(features, first * down), features.shape[1]
-    whole_rows, whole_columns = 0, columns & -PIECE
-    if across == 1:
-        whole_rows = rows
-        for row in range(rows):
-            for column in range(0, whole_columns, PIECE):
-                piece = convert(load(source, row * down + column, PIECE), np.float64)
-                piece = standardised(piece, load(centre, column, PIECE), load(gain, column, PIECE))
-                store(cells, row * width + column, convert(piece, np.float32))
-    elif down == 1:
+    """Standardise the cells that do not lie in whole pieces side by side, and pad each row with zeros."""
+    whole_rows, whole_columns, width = rows if across == 1 else 0, columns & -PIECE, columns + PIECE - 1 & -PIECE
+    if across != 1 and down == 1:
         whole_rows = rows & -PIECE
         for column in range(0, whole_columns, PIECE):
             for row in range(0, whole_rows, PIECE):
                 corner = at(cells, row * width + column)
                 for i in range(PIECE):
-                    prefetch(source, (column + i) * across + row + GROUP)
-                    piece = convert(load(source, (column + i) * across + row, PIECE), np.float64)
-                    piece = standardised(piece, centre[column + i], gain[column + i])
-                    store(corner, i * width, convert(piece, np.float32))
+                    run = at(source, (column + i) * across + row)
+                    prefetch(run, GROUP)
+                    store(corner, i * width, _standardised(run, centre[column + i], gain[column + i]))
                 store_runs(corner, 0, width, transposed(load_runs(corner, 0, width, PIECE, PIECE)), PIECE)
     for row in range(rows):
-        for column in range(whole_columns, width, PIECE):
-            store(cells, row * width + column, splat(0, np.float32, PIECE))
+        if whole_columns < width:
+            store(cells, row * width + whole_columns, splat(0, np.float32, PIECE))
         for column in range(whole_columns if row < whole_rows else 0, columns):
             cell = convert(load(source, row * down + column * across, 1), np.float64)
             store(cells, row * width + column, convert(standardised(cell, centre[column], gain[column]), np.float32))
 
 
 @step
-def weigh_rows(cells: Pointer, rows: int, bends: FloatRows, metric: Metric, peaks: Pointer, lengths: Pointer) -> None:
-    """Bend and weigh in place. Note each row's peak, which is NaN if a cell is missing, and its squared length."""
-    weights, width, alarms = metric.weights, metric.weights.shape[0], metric.alarms
+def weigh_rows(
+    features: np.ndarray,
+    first: int,
+    rows: int,
+    scaling: Scaling,
+    metric: Metric,
+    cells: Pointer,
+    peaks: Pointer,
+    lengths: Pointer,
+) -> None:
+    """Fill `cells` with weighted cells. Note each row's peak, NaN if a cell is missing, and its squared length."""
+    down, across = features.strides[0] // features.itemsize, features.strides[1] // features.itemsize
+    centre, gain, bends, alarms = at(scaling.centre, 0), at(scaling.gain, 0), scaling.bends, metric.alarms
+    width, side_by_side = scaling.centre.shape[0], features.shape[1] & -PIECE if across == 1 else 0
+    _read_scattered(at(features, first * down), rows, features.shape[1], down, across, centre, gain, cells)
     for row in range(rows):
+        source, target = at(features, (first + row) * down), at(cells, row * width)
         squares = largest = splat(0, np.float32, PIECE)
         for column in range(0, width, PIECE):
-            piece = load(cells, row * width + column, PIECE)
+            if column < side_by_side:
+                prefetch(source, column + _AHEAD)
+                piece = _standardised(at(source, column), load(centre, column, PIECE), load(gain, column, PIECE))
+            else:
+                piece = load(target, column, PIECE)
             if bends.shape[0]:
                 piece = bent(piece, load(bends, column, PIECE), load(bends, width + column, PIECE))
             alarm = sided(piece, load(alarms, column, PIECE), load(alarms, width + column, PIECE))
-            largest = np.maximum(largest, alarm)
-            piece = piece * load(weights, column, PIECE)
+            largest, piece = np.maximum(largest, alarm), piece * load(metric.weights, column, PIECE)
             if metric.projection.shape[0]:
                 piece = on_grid(piece)
-            store(cells, row * width + column, piece)
+            store(target, column, piece)
             squares = multiply_add(piece, piece, squares)
         length = lane_sum(squares)
         lengths[row], peaks[row] = length, lane_maximum(largest) if length == length else length
@@ -101,23 +112,20 @@ def weigh_rows(cells: Pointer, rows: int, bends: FloatRows, metric: Metric, peak
 
 @step
 def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
-    """Replace each squared length with the residual. Rows are read and written up to a multiple of three."""
+    """Replace each squared length with the residual. Rows go in pairs, so one more may be read and written."""
     width = projection.shape[0]
     for strip in range(0, width, _STRIP):
-        for row in range(0, rows, PROJECTED_TOGETHER):
+        for row in range(0, rows, 2):
             source, sums = at(cells, row * width), at(coordinates, row * PROJECTED)
-            first = second = third = splat(0, np.float32, PROJECTED)
+            first = second = splat(0, np.float32, PROJECTED)
             if strip:
                 first, second = load(sums, 0, PROJECTED), load(sums, PROJECTED, PROJECTED)
-                third = load(sums, 2 * PROJECTED, PROJECTED)
             for column in range(strip, smaller(strip + _STRIP, width)):
                 directions = load(projection, column * PROJECTED, PROJECTED)
                 first = multiply_add(source[column], directions, first)
                 second = multiply_add(source[width + column], directions, second)
-                third = multiply_add(source[2 * width + column], directions, third)
             store(sums, 0, first)
             store(sums, PROJECTED, second)
-            store(sums, 2 * PROJECTED, third)
     for row in range(rows):
         projected = on_grid(load(coordinates, row * PROJECTED, PROJECTED))
         store(coordinates, row * PROJECTED, projected)

@@ -1,15 +1,20 @@
-"""Add a grove's path lengths and distances to the sums of a block of rows."""
+"""Add what the leaves of a grove's trees hold to the sums of a block of rows.
+
+Each row has three vectors, with a lane for each tree of a grove: total paths, total distances and least distances.
+"""
 
 import numpy as np
 
 from hiforest.forest.arrays import FloatRows, Floats
 from hiforest.forest.compiling import step
-from hiforest.forest.tiles import GROVE, LEAF_STRIDE, PIECE, TILE
+from hiforest.forest.tiles import GROUP, GROVE, LEAF_STRIDE, LINE, PIECE, smaller
 from hiforest.forest.vectors import (
     Pointer,
     at,
     first_lanes,
     gather,
+    lane_minimum,
+    lane_sum,
     load,
     load_runs,
     multiply_add,
@@ -20,33 +25,69 @@ from hiforest.forest.vectors import (
     store,
 )
 
-
-@step
-def add_paths(paths: Pointer, leaves: Pointer, trees: int, rows: int, sums: Pointer) -> None:
-    for row in range(0, rows, PIECE):
-        total = load(sums, row, PIECE)
-        for tree in range(trees):
-            total = total + gather(paths, load_runs(leaves, tree * LEAF_STRIDE + row, 1, PIECE, 1), 1, 1)
-        store(sums, row, total)
+ROW_SUMS = 3 * GROVE
+SPARE = 2 * GROVE * GROUP
 
 
 @step
-def add_distances(
-    centroids: FloatRows, factors: Floats, leaves: Pointer, trees: int, coordinates: Pointer, rows: int, sums: Pointer
-) -> None:
-    """Each row has two vectors in `sums`, of totals and of minima, with a lane for each tree of a grove."""
-    width = centroids.shape[1]
+def clear_sums(sums: Pointer, rows: int) -> None:
     for row in range(rows):
-        reached, squares = load_runs(leaves, row, LEAF_STRIDE, GROVE, 1), splat(0, np.float32, TILE)
-        for column in range(0, width, PIECE):
-            piece = repeat(load(coordinates, row * width + column, PIECE), GROVE)
-            gaps = piece - gather(at(centroids, column), reached, width, PIECE)
-            squares = multiply_add(gaps, gaps, squares)
-        distances = np.sqrt(row_sums(squares))
-        if factors.shape[0]:
-            distances = distances * gather(factors, reached, 1, 1)
-        own = at(sums, 2 * GROVE * row)
-        store(own, 0, load(own, 0, GROVE) + first_lanes(distances, trees, 0))
-        # Distances order as their bits do. A minimum of floats would become a masked store, which is slow on AMD.
-        least, bits = reinterpret(own, np.int32), reinterpret(first_lanes(distances, trees, np.inf), np.int32)
-        store(least, GROVE, np.minimum(load(least, GROVE, GROVE), bits))
+        store(sums, row * ROW_SUMS, splat(0, np.float32, LINE))
+        store(sums, row * ROW_SUMS + 2 * GROVE, splat(np.inf, np.float32, GROVE))
+
+
+@step
+def folded_sums(sums: Pointer, row: int) -> tuple[float, float, float]:
+    own = at(sums, row * ROW_SUMS)
+    return lane_sum(load(own, 0, GROVE)), lane_sum(load(own, GROVE, GROVE)), lane_minimum(load(own, 2 * GROVE, GROVE))
+
+
+@step
+def _square_distances(
+    centroids: Pointer, width: int, leaves: Pointer, coordinates: Pointer, rows: int, spare: Pointer
+) -> None:
+    offsets = reinterpret(at(spare, GROVE * GROUP), np.int32)
+    for row in range(0, rows, LINE):
+        for tree in range(GROVE):
+            store(offsets, tree * GROUP + row, load(leaves, tree * LEAF_STRIDE + row, LINE) * width)
+    for row in range(rows):
+        reached, own = load_runs(offsets, row, GROUP, GROVE, 1), at(coordinates, row * width)
+        gaps = repeat(load(own, 0, PIECE), GROVE) - gather(centroids, reached, PIECE)
+        squares, column = gaps * gaps, PIECE
+        while column < width:
+            gaps = repeat(load(own, column, PIECE), GROVE) - gather(at(centroids, column), reached, PIECE)
+            squares, column = multiply_add(gaps, gaps, squares), column + PIECE
+        store(spare, row * GROVE, row_sums(squares))
+
+
+@step
+def add_grove(
+    paths: Pointer,
+    centroids: FloatRows,
+    factors: Floats,
+    trees: int,
+    leaves: Pointer,
+    coordinates: Pointer,
+    rows: int,
+    sums: Pointer,
+    spare: Pointer,
+) -> None:
+    """Square roots have a loop of their own, or the next row's loads would queue behind them."""
+    width = centroids.shape[1]
+    for first in range(0, rows, GROUP):
+        members = smaller(GROUP, rows - first)
+        if width:
+            _square_distances(
+                at(centroids, 0), width, at(leaves, first), at(coordinates, first * width), members, spare
+            )
+        for row in range(members):
+            reached, own = load_runs(leaves, first + row, LEAF_STRIDE, GROVE, 1), at(sums, (first + row) * ROW_SUMS)
+            store(own, 0, load(own, 0, GROVE) + first_lanes(gather(paths, reached, 1), trees, 0))
+            if width:
+                distances = np.sqrt(load(spare, row * GROVE, GROVE))
+                if factors.shape[0]:
+                    distances = distances * gather(factors, reached, 1)
+                store(own, GROVE, load(own, GROVE, GROVE) + first_lanes(distances, trees, 0))
+                # Distances order as their bits do. A minimum of floats would become a masked store: slow on AMD.
+                least, bits = reinterpret(own, np.int32), reinterpret(first_lanes(distances, trees, np.inf), np.int32)
+                store(least, 2 * GROVE, np.minimum(load(least, 2 * GROVE, GROVE), bits))

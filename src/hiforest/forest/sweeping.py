@@ -20,9 +20,9 @@ from hiforest.forest.trees import COLUMN, END, FIRST, KEY, MIDDLE, TEST
 from hiforest.forest.vectors import (
     Pointer,
     at,
-    convert,
     load,
     load_runs,
+    multiply_add,
     reinterpret,
     repeat,
     splat,
@@ -32,6 +32,7 @@ from hiforest.forest.vectors import (
 )
 
 TABLE = 17 * LINE
+_WHOLE = 2.0**23  # a float32 above this is rounded to a whole number, which its lowest bits spell
 
 
 @register_jitable
@@ -45,15 +46,16 @@ def pack_keys(
     coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, key_bits: int, bits: int, lines: Pointer
 ) -> None:
     """Fill one of each column's `bits` lines with the keys of BLOCK / `bits` rows."""
-    lowest, highest = splat(0, np.float32, TILE), (1 << key_bits) - 1
+    lowest, largest = splat(_WHOLE, np.float32, TILE), (1 << key_bits) - 1
     for column in range(0, width, PIECE):
-        gains, shifts = repeat(load(gain, column, PIECE), PIECE), repeat(load(shift, column, PIECE), PIECE)
+        gains, shifts = repeat(load(gain, column, PIECE), PIECE), lowest - repeat(load(shift, column, PIECE), PIECE)
         for word in range(0, LINE, PIECE):
             packed, row = splat(0, np.int32, TILE), word
             for field in range(0, 32, bits):
                 tile = load_runs(coordinates, row * width + column, width, PIECE, PIECE)
                 if key_bits < 32:
-                    keys = convert(np.minimum(np.maximum(lowest, np.floor(tile * gains) - shifts), highest), np.int32)
+                    tile = np.minimum(np.maximum(lowest, multiply_add(tile, gains, shifts)), _WHOLE + largest)
+                    keys = reinterpret(tile, np.int32) & largest
                 else:
                     keys = rising(reinterpret(tile + 0.0, np.int32))  # the sum makes -0 equal to 0
                 packed, row = packed | keys << field, row + LINE

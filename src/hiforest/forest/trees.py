@@ -20,7 +20,7 @@ class Forest(NamedTuple):
     """Tree t owns the leaves `starts[t]:starts[t + 1]`, numbered left to right from 0.
 
     A row goes right where `coordinate >= threshold`. `nodes` states that for a walk from the root. `splits` and
-    `tests` state the same for a sweep, on keys: `floor(coordinate * key_gain) - key_shift`, clipped to `key_bits`
+    `tests` state the same for a sweep, on keys: `rint(coordinate * key_gain) - key_shift`, clipped to `key_bits`
     bits. With 32 bits, a key is the coordinate's own bits, rearranged to rise with it.
     """
 
@@ -32,8 +32,8 @@ class Forest(NamedTuple):
     batch: int  # trees whose tests are run together
     depth: int
     key_bits: int
-    key_gain: Floats
-    key_shift: Floats
+    key_gain: Floats  # powers of two
+    key_shift: Floats  # even numbers
     paths: Floats  # for each leaf, its path length
     centroids: FloatRows  # for each leaf; no columns in a plain isolation forest
     factors: Floats  # for each leaf, a factor on the distance to its centroid; or none

@@ -131,18 +131,18 @@ def store(_: Any, memory: Any, position: Any, vector: Any) -> Any:
 
 
 @_operation
-def gather(_: Any, memory: Any, indexes: Any, stride: Any, lanes: Any) -> Any:
-    """Join runs of `lanes` elements, one from `index * stride` for each index in a vector."""
+def gather(_: Any, memory: Any, indexes: Any, lanes: Any) -> Any:
+    """Join runs of `lanes` elements, one from each position in a vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         runs = []
         for run in range(indexes.lanes):
-            index = builder.zext(builder.extract_element(values[1], _INT32(run)), values[2].type)
-            address = _address(context, builder, memory, values[0], builder.mul(index, values[2]))
+            index = builder.zext(builder.extract_element(values[1], _INT32(run)), cgutils.intp_t)
+            address = _address(context, builder, memory, values[0], index)
             runs.append(_load(builder, address, lanes.literal_value))
         return _join(builder, runs)
 
-    return Vector(memory.dtype, indexes.lanes * lanes.literal_value)(memory, indexes, types.intp, lanes), emit
+    return Vector(memory.dtype, indexes.lanes * lanes.literal_value)(memory, indexes, lanes), emit
 
 
 @_operation
@@ -175,13 +175,11 @@ def store_runs(_: Any, memory: Any, position: Any, stride: Any, vector: Any, lan
 
 @_operation
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """From floats to floats, or to integers by cutting toward zero."""
+    """Between widths of floats."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, target = vector.dtype, dtype.dtype
-        resize = builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc
-        cast = resize if isinstance(target, types.Float) else builder.fptosi
-        return cast(values[0], context.get_value_type(signature.return_type))
+        resize = builder.fpext if dtype.dtype.bitwidth > vector.dtype.bitwidth else builder.fptrunc
+        return resize(values[0], context.get_value_type(signature.return_type))
 
     return Vector(dtype.dtype, vector.lanes)(vector, dtype), emit
 
@@ -302,7 +300,7 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 lane_sum, lane_maximum, lane_minimum = map(_reduction, (ir.IRBuilder.fadd, _clamp(">"), _clamp("<")))
 _define(operator.add, _by_kind(ir.IRBuilder.fadd, ir.IRBuilder.add))
 _define(operator.sub, ir.IRBuilder.fsub)
-_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.mul, _by_kind(ir.IRBuilder.fmul, ir.IRBuilder.mul))
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.or_, ir.IRBuilder.or_)
@@ -312,5 +310,4 @@ _define(operator.rshift, ir.IRBuilder.ashr)
 _define(np.maximum, _clamp(">"))
 _define(np.minimum, _by_kind(_clamp("<"), _llvm_function("umin")))
 _define(np.sqrt, _llvm_function("sqrt"), unary=True)
-_define(np.floor, _llvm_function("floor"), unary=True)
 _define(np.rint, _llvm_function("rint"), unary=True)

@@ -1,5 +1,8 @@
 """The processor's back end: the sums over trees for an array of features."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from hiforest.forest.measuring import MEASURES, PEAK, coordinates_of, measure
@@ -9,6 +12,7 @@ from hiforest.model.missing import completed
 from hiforest.model.scorer import Ground, Measure
 
 _CELLS_COMPLETED_AT_ONCE = 2**16
+_SKIPPED = np.ones(MEASURES)
 
 
 def complete_cells(ground: Ground, features: np.ndarray) -> np.ndarray:
@@ -37,6 +41,18 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
         if np.count_nonzero(incomplete):
             sums[:, incomplete] = measure_scaled(complete_cells(ground, features[incomplete]))(forest)
         return sums
+
+    return sums_of
+
+
+def measure_row(ground: Ground, row: np.ndarray) -> Measure:
+    """For a matrix of one row. Its measures are numbers, since arithmetic on arrays takes longer than the trees."""
+
+    def sums_of(forest: Forest, needed: Any = True) -> np.ndarray:
+        if not needed:
+            return _SKIPPED
+        sums = measure(row, ground.scaling, forest).ravel()
+        return measure_features(ground, row)(forest).ravel() if math.isnan(sums[PEAK]) else sums
 
     return sums_of
 

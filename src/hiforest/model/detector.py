@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.forest.arrays import Doubles, check_arrays, require
+from hiforest.forest.arrays import Doubles, aligned, check_arrays, require
 from hiforest.forest.threads import in_chunks
 from hiforest.forest.tiles import BLOCK, padded
 from hiforest.model import threshold
 from hiforest.model.blending import labelled_scorer
 from hiforest.model.columns import Columns, Table, as_table, row_count
-from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
+from hiforest.model.cpu import complete_cells, measure_features, measure_row, measure_scaled
 from hiforest.model.explanation import feature_shares
 from hiforest.model.labels import Known, Reference, nearest_kinds
 from hiforest.model.scorer import Scorer
@@ -44,8 +44,12 @@ class Model(NamedTuple):
             from hiforest.backends.gpu.scoring import score_table
 
             return score_table(self, table)
-        scorer = self.scorer
-        return self._by_row(table, lambda rows: scorer.score(measure_features(scorer.ground, rows)), threads)
+        return self._by_row(table, self._scores, threads)
+
+    def _scores(self, features: np.ndarray) -> np.ndarray:
+        if len(features) == 1:
+            return self.scorer.score(measure_row(self.scorer.ground, features))[None]
+        return self.scorer.score(measure_features(self.scorer.ground, features))
 
     def components(self, table: Table, threads: int | None = None) -> Components:
         ground, labels = self.scorer.ground, self.scorer.labels
@@ -109,7 +113,7 @@ class Model(NamedTuple):
             scores = scorer.score(measure_scaled(self.reference.rows))
             limit = threshold.threshold_for_share(scores, float(self.settings.contamination))
         calibration = np.sort(self.reference.scores(scorer))
-        return self._replace(scorer=scorer, known=known, threshold=limit, calibration=calibration)
+        return self._replace(scorer=aligned(scorer), known=known, threshold=limit, calibration=calibration)
 
     def _by_row(
         self,
@@ -120,21 +124,18 @@ class Model(NamedTuple):
     ) -> np.ndarray:
         """Apply `compute` to chunks of the table's features, small enough for their temporaries to stay in cache."""
         table = as_table(table)
-        blocks, rows = self.columns.blocks(table), row_count(table)
-        if 0 < rows <= BLOCK and self.columns.direct and type(table) is np.ndarray:
-            return np.concatenate([compute(block) for block in blocks]) if rows > 1 else compute(next(blocks))
+        (read, fewest), rows = self.columns.reader(table), row_count(table)
+        if rows <= BLOCK:
+            return compute(read(slice(None)))
         features = len(self.columns.sources)
         empty = compute(np.empty((0, features)))
-        results, filled = np.empty((rows, *empty.shape[1:]), empty.dtype), 0
-        for block in blocks:
-            target = results[filled : filled + len(block)]
+        results = np.empty((rows, *empty.shape[1:]), empty.dtype)
 
-            def fill(part: slice, block: np.ndarray = block, target: np.ndarray = target) -> None:
-                target[part] = compute(block[part])
+        def fill(part: slice) -> None:
+            results[part] = compute(read(part))
 
-            chunk = BLOCK * max(1, min(cells // max(features, 32), max(len(block) // 4, 2 * BLOCK)) // BLOCK)
-            in_chunks(fill, len(block), chunk, threads)
-            filled += len(block)
+        chunk = min(cells // max(features, 32), max(rows // 4, 2 * BLOCK))
+        in_chunks(fill, rows, BLOCK * max(1, max(chunk, fewest) // BLOCK), threads)
         return results
 
     def check(self) -> None:
@@ -146,6 +147,8 @@ class Model(NamedTuple):
             and (plain or (len(self.reference.rows) and self.scorer.ground.forest.centroids.shape[1]))
             and len(self.typical.low) == len(self.columns.names) + len(date_pairs(self.columns))
             and len(self.typical.level_shares) == sum(map(len, levels(self.columns).values()))
+            and len(self.calibration)
+            and (self.calibration[:-1] <= self.calibration[1:]).all()
             and not np.isnan(self.threshold),
             "the model does not match its columns",
         )
