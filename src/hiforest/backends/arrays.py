@@ -22,10 +22,6 @@ class ForeignArray(NDArrayOperatorsMixin, ABC):
         """A NumPy array, brought to where this one lives."""
 
     @abstractmethod
-    def changed(self, rows: Self, change: Callable[[Any], Any]) -> Self:
-        """This matrix with `change` applied to the rows under a mask. It may be overwritten."""
-
-    @abstractmethod
     def call(self, function: Callable[..., Any], dtype: np.dtype, *operands: Self) -> Self:
         """Apply an elementwise entry of `functions`, whose result has type `dtype`."""
 

@@ -31,7 +31,7 @@ def scale_cells(
     cells = tl.load(features + row * down + column * across, (row < rows) & (column < COLUMNS), other=0.0)
     cells = standardised(cells.to(tl.float64), tl.load(centre + column), tl.load(gain + column)).to(tl.float32)
     if bends is not None:
-        cells = bent(cells, tl.load(bends + column), tl.load(bends + WIDTH + column)).to(tl.float32)
+        cells = bent(cells, tl.load(bends + column), tl.load(bends + WIDTH + column))
     tl.store(scaled + column * rows + row, cells, row < rows)
 
 

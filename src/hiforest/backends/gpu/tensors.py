@@ -82,6 +82,7 @@ class Resident(ForeignArray):
         return Resident(self.tensor.new_full((), values.item(), dtype=_torch_type(values.dtype)))
 
     def changed(self, rows: "Resident", change: Callable[[Any], Any]) -> "Resident":
+        """Apply `change` to the rows under a mask, in place."""
         positions = rows.tensor.nonzero()[:, 0]
         for start in range(0, len(positions), _CHANGED_AT_ONCE):
             part = positions[start : start + _CHANGED_AT_ONCE]

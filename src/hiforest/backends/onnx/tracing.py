@@ -108,6 +108,7 @@ class Traced(ForeignArray):
         return self.graph.constant(values)
 
     def changed(self, rows: "Traced", change: Callable[[Any], Any]) -> "Traced":
+        """With `change` applied to the rows under a mask."""
         positions = self.graph.node("NonZero", np.int64, rows).T
         return self.node("ScatterND", positions, change(self.node("GatherND", positions)))
 
