@@ -13,7 +13,7 @@ from hiforest.cli.options import FitOptions, ReadOptions
 from hiforest.cli.terminal import progress, say
 from hiforest.forest.compiling import on_compile
 from hiforest.forest.threads import thread_count
-from hiforest.model.fitting import SAMPLE_ROWS, fit_model
+from hiforest.model.fitting import MOST_FEATURES, SAMPLE_ROWS, fit_model
 from hiforest.tables.batch import Batch, join_batches, read_batches
 from hiforest.tables.inference import infer_readings, match_readings
 from hiforest.tables.labels import is_known, label_kinds
@@ -41,6 +41,8 @@ class SampledTable:
         fitting: FitOptions,
         fitted: Sequence[Reading] | None = None,
     ) -> None:
+        if len(table.names) > MOST_FEATURES:
+            raise ValueError(f"the table has {len(table.names):,} columns, and the limit is {MOST_FEATURES:,}")
         self.table = table
         self.fitting = fitting
         self.threads = thread_count(fitting.jobs)

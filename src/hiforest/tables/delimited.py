@@ -25,7 +25,7 @@ _COMMON_MISSING = ["", "NA", "N/A", "n/a", "NULL", "null", "None", "?", "-"]
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _PARSED_BYTES = 20 << 20  # at once: a whole batch, or a part of a wide sample
 _MOST_FOOTER_LINES = 20
-_FOOTER = re.compile(r"[^\W\d]\S* \S|^\(|^\x1a")
+_FOOTER = re.compile(r"[^\W\d][.:]? \S|^\(|^\x1a")
 
 
 class DelimitedFile(TableFile):
