@@ -23,7 +23,7 @@ def coordinates(features, scaling, metric):
         return weighted
     rounded = np.rint(weighted.astype(np.float64) * 32) / 32
     projected = np.rint(rounded @ metric.projection.astype(np.float64) * 32) / 32
-    left_over = (rounded**2).sum(axis=1) - (projected**2).sum(axis=1) * 31 / 32
+    left_over = (rounded**2).sum(axis=1) - (projected**2).sum(axis=1)
     projected[:, -1] = np.sqrt(np.maximum(left_over, 0))
     return projected.astype(np.float32)
 

@@ -16,8 +16,6 @@ LIMIT = 2.0**50  # about 1e15 spreads from the centre: as good as infinite, yet 
 PROJECTED = 32  # coordinates after a projection; the last is the residual
 GRID = 32.0  # steps per unit, of what goes into a projection and what comes out
 PROJECTION_GRID = 1024.0
-# Rounding leaves a projection slightly skew. Keeping this share of the projected length in the residual hides that.
-_KEPT = 1 / 32
 
 
 class Scaling(NamedTuple):
@@ -103,4 +101,4 @@ def on_grid(values: Any) -> Any:
 
 @register_jitable
 def residual(squared_length: Any, squared_projection: Any) -> Any:
-    return np.sqrt(np.maximum(squared_length - squared_projection * (1 - _KEPT), 0.0))
+    return np.sqrt(np.maximum(squared_length - squared_projection, 0.0))

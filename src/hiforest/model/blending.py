@@ -39,8 +39,9 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
         return scorer
     scorer = scorer._replace(peak_gain=1 / max(fence(held_out.peak, _ALARM_REACH), 1))
     if len(ground.forest.metric.projection):
-        least = max(2 * np.median(held_out.residual), np.median(held_out.centroid))
-        scorer = scorer._replace(residual_gain=1 / max(fence(held_out.residual, _ALARM_REACH), float(least), 1))
+        least = max(2 * np.median(held_out.residual), np.median(held_out.centroid) / 3)
+        limit = max(fence(held_out.residual, _ALARM_REACH), float(least), 1)
+        scorer = scorer._replace(residual_gain=1 / past_the_tail(held_out.residual, limit))
     return scorer
 
 

@@ -67,6 +67,9 @@ def _group_near(sample: _Sample, seed: int, size: int) -> np.ndarray:
     if sample.high[members].mean() < _PURITY:
         return members[:0]
     joinable = sample.high.copy()
+    # The centre of the nearer half, since the farthest members may be strays.
+    distances = sample.distances_from(members[np.argsort(sample.distances_from(members)[members])[: size // 2 + 1]])
+    members = members[distances[members] <= _reach(distances[members], _GROWING_REACH)]
     joinable[members] = True
     for _ in range(12):
         distances = sample.distances_from(members)
@@ -74,13 +77,13 @@ def _group_near(sample: _Sample, seed: int, size: int) -> np.ndarray:
         if np.array_equal(grown, members):
             break
         members = grown
-    inner = distances <= np.median(distances[members])
+    inner = distances <= np.quantile(distances[members], 0.85)
     return members if joinable[inner].mean() >= _PURITY else members[:0]
 
 
 def _reach(distances: np.ndarray, ranges: float) -> float:
     low, middle, high = np.sort(distances)[[len(distances) // 4, len(distances) // 2, 3 * len(distances) // 4]]
-    return float(middle + ranges * (high - low))
+    return float(middle + ranges * min(high - low, 2.8 * (middle - low)))  # strays may hold the upper quartile
 
 
 def _is_real(group: np.ndarray, middle: np.ndarray, variances: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from hiforest.model.sides import Sides, sides_of
 _FEWEST_CELLS = 50
 _THIN_SIDE_LIMIT = 9.0  # for a side with too few cells to show its tail
 _LEAST_LIMIT = 3.0
-_TAIL_POWER = 1.5
+_TAIL_POWER, _LEAST_TAIL = 1.5, 2.2
 _GAP, _SIGN_GAP = 1.6, 1.15
 _MOST_BEYOND = 0.015
 
@@ -18,9 +18,11 @@ def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     """For each side of each column, 1 / limit."""
     sides = sides_of(np.sort(scaled.T, axis=1))
     usual, high = sides.quantile(0.5), sides.quantile(0.9)
-    limits = high * np.maximum((high / np.maximum(usual, 1e-9)).clip(max=10) ** _TAIL_POWER, 2.2)
+    # A bend shrinks the ratios between far cells.
+    stretch = 0.5 + 0.5 / (1 + np.abs(scaling.bends) * high / 4) if len(scaling.bends) else 1.0
+    limits = high * np.maximum((high / np.maximum(usual, 1e-9)).clip(max=10) ** _TAIL_POWER, _LEAST_TAIL) ** stretch
     limits = np.maximum(limits, np.where(sides.counts < _FEWEST_CELLS, _THIN_SIDE_LIMIT, _LEAST_LIMIT))
-    limits = _past_the_tail(sides, limits, _GAP)
+    limits = _past_the_tail(sides, limits, _GAP**stretch)
 
     # In a skewed quantity, such as a price, the short side ends at zero.
     zero = -coordinates_of(np.zeros((1, len(scaling.centre))), scaling)[0]
@@ -30,7 +32,7 @@ def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     return np.array([[-1], [1]] / limits, np.float32)
 
 
-def _past_the_tail(sides: Sides, limits: np.ndarray, gap: float) -> np.ndarray:
+def _past_the_tail(sides: Sides, limits: np.ndarray, gap: np.ndarray | float) -> np.ndarray:
     """Move each limit out until a gap lies before it, and only a few cells beyond."""
     many = sides.counts - sides.within(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 10)
     limits = np.where(many, sides.quantile(1.0), limits)

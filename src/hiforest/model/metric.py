@@ -5,7 +5,7 @@ import numpy as np
 from hiforest.forest.space import PROJECTED, PROJECTION_GRID, Metric, weighted_metric
 
 _FEWEST_PROJECTED, MOST_UNPROJECTED = 16, 64
-_NEARLY_NOTHING = 0.02
+_NEARLY_NOTHING, _DROP = 0.1, 12
 _STUDIED_ROWS = 1024
 _NOISE_BUDGET = 16  # all the noise columns together weigh as much as this many others
 _MOST_CORRELATED = 4096  # the work is quadratic in the columns
@@ -15,9 +15,13 @@ def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Gene
     studied = np.clip(scaled[:_STUDIED_ROWS], -100, 100)
     metric = weighted_metric(weights * _structure_weights(studied))
     studied *= metric.weights
-    if scaled.shape[1] > MOST_UNPROJECTED:
-        return metric._replace(projection=_on_grid(_main_directions(studied, random)))
-    return metric._replace(projection=_on_grid(_spanning_directions(studied)))
+    wide = scaled.shape[1] > MOST_UNPROJECTED
+    directions = _main_directions(studied, random) if wide else _spanning_directions(studied)
+    if not len(directions):
+        return metric
+    projection = np.zeros((len(directions), PROJECTED), np.float32)  # the last coordinate is the residual
+    projection[:, : directions.shape[1]] = directions * _widely_shared(studied, directions)
+    return metric._replace(projection=np.rint(projection * PROJECTION_GRID) / PROJECTION_GRID)
 
 
 def _structure_weights(scaled: np.ndarray) -> np.ndarray:
@@ -54,13 +58,15 @@ def _spanning_directions(weighted: np.ndarray) -> np.ndarray:
     dense = np.count_nonzero(np.count_nonzero(weighted, axis=0) > len(weighted) / 2)
     if _FEWEST_PROJECTED <= dense <= len(weighted) / 4:
         variances, directions = np.linalg.eigh(weighted.T @ weighted)
-        if variances[: -(dense // 3)].sum() < _NEARLY_NOTHING * variances.sum():
+        ranks = np.arange(1, dense // 3 + 1)
+        drops = variances[-ranks] > _DROP * variances[-ranks - 1]
+        if (drops & (np.cumsum(variances)[-ranks - 1] < _NEARLY_NOTHING * variances.sum())).any():
             return directions[:, : -1 - min(dense // 2, PROJECTED - 1) : -1]
     return np.empty((0, 0))
 
 
-def _on_grid(directions: np.ndarray) -> np.ndarray:
-    """The last coordinate is left for the residual."""
-    projection = np.zeros((len(directions), PROJECTED), np.float32)
-    projection[:, : directions.shape[1]] = np.rint(directions * PROJECTION_GRID) / PROJECTION_GRID
-    return projection
+def _widely_shared(weighted: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """A weak direction that a few rows make up is their own, and would hide them from the residual."""
+    squares = np.sort((directions.T @ weighted.T) ** 2, axis=1)
+    totals, of_few = squares.sum(axis=1), squares[:, -1 - len(weighted) // 30 :].sum(axis=1)
+    return (of_few < 0.5 * totals) | (totals > 0.02 * totals.sum())

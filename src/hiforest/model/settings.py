@@ -67,7 +67,7 @@ class Settings(NamedTuple):
     def alphas(self, labelled: bool) -> tuple[float, float]:
         """The weight of isolation against distance, and of both against the known anomalies."""
         published = (0.2 if labelled else 0.3, 0.7)
-        first, second = {"plain": (1.0, 1.0), "paper": published, "robust": (0.2 if self.novelty else 0.1, 0.3)}[self.scoring]
+        first, second = {"plain": (1.0, 1.0), "paper": published, "robust": (0.2, 0.3)}[self.scoring]
         return (
             first if self.alpha1 == "auto" else float(self.alpha1),
             1.0 if not labelled else second if self.alpha2 == "auto" else float(self.alpha2),

@@ -4,7 +4,7 @@ import numpy as np
 
 _ALWAYS_ORDINARY = 0.75
 _POWER = 0.25
-_TAIL_LEFT = 0.003
+_TAIL_LEFT = 0.004
 
 
 def threshold_for_share(scores: np.ndarray, share: float) -> float:
