@@ -185,7 +185,9 @@ def test_rare_flags_drown_nothing(random, dtype):
     numbers = random.normal(size=(1000, 2))
     numbers[:10] = 8 * np.eye(2)[np.arange(10) % 2] * random.choice([-1, 1], (10, 1))
     flags = (random.random((1000, 20)) < 0.01).astype(dtype)
-    assert_verdicts(flagged(random, pd.DataFrame(np.hstack([numbers, flags])).astype(dict.fromkeys(range(2, 22), dtype))), 10)
+    assert_verdicts(
+        flagged(random, pd.DataFrame(np.hstack([numbers, flags])).astype(dict.fromkeys(range(2, 22), dtype))), 10
+    )
 
 
 @pytest.mark.parametrize("columns", [1, 2, 5, 12])

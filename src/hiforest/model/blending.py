@@ -8,13 +8,14 @@ from hiforest.model.labels import (
     Known,
     Reference,
     learn_leaf_anomalies,
-    learn_near_anomalies,
     points_in,
 )
+from hiforest.model.likeness import learn_near_anomalies
 from hiforest.model.scorer import Blend, Ground, Parts, Scorer
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import fence, middle_and_spread, past_the_tail
 
+_ALPHA1 = 0.2
 # A plain forest's scores crowd toward 1, so its fence stands nearer.
 _REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
 _ALARM_REACH = 2.0
@@ -27,7 +28,7 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
         return _published(Scorer(ground, Blend(0.0, 0.0, 0.0), 0.0), settings, reference)
     if settings.scoring == "plain":
         return Scorer(ground, Blend(1.0, 0.0, 0.0), min(_automatic(held_out.isolation, settings), 0.99))
-    alpha1 = settings.alphas(labelled=False)[0]
+    alpha1 = _ALPHA1 if settings.alpha1 == "auto" else float(settings.alpha1)
     isolation = alpha1 / middle_and_spread(held_out.isolation)[1]
     centroid = (1 - alpha1) / middle_and_spread(held_out.centroid)[1]
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
@@ -52,8 +53,7 @@ def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, kn
         scorer = scorer._replace(leaf_anomalies=learn_leaf_anomalies(forest, known.anomalies))
         scorer = _published(scorer, settings, reference)
     elif len(known.anomalies):
-        alpha2 = settings.alphas(labelled=True)[1]
-        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, alpha2))
+        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, settings.alpha2))
     if len(known.normals):
         scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
     return scorer
@@ -72,7 +72,8 @@ def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scor
     scores = np.array([parts.isolation, parts.centroid, supervised])
     finite = scores[:, parts.isolation < 1] if (parts.isolation < 1).any() else scores
     low, extent = finite.min(axis=1), np.ptp(finite, axis=1)
-    alpha1, alpha2 = settings.alphas(labelled=labels is not None)
+    alpha1 = (0.2 if labels else 0.3) if settings.alpha1 == "auto" else float(settings.alpha1)
+    alpha2 = 1.0 if not labels else 0.7 if settings.alpha2 == "auto" else float(settings.alpha2)
     weights = [alpha2 * alpha1, alpha2 * (1 - alpha1), 1 - alpha2] / np.where(extent > 0, extent, 1)
     blend = Blend(float(weights[0]), float(weights[1]), -float(weights @ low))
     scorer = scorer._replace(blend=blend, leaf_anomalies=labels and labels._replace(weight=float(weights[2])))

@@ -9,7 +9,7 @@ from hiforest.forest.totals import leaf_totals
 from hiforest.forest.trees import Forest, average_path
 from hiforest.model.cpu import complete_in_place, measure_scaled
 from hiforest.model.limits import learn_alarms
-from hiforest.model.metric import learn_metric
+from hiforest.model.metric import learn_metric, structure_weights
 from hiforest.model.missing import choose_donors
 from hiforest.model.scales import linear_scaling, min_max_scaling, robust_scaling
 from hiforest.model.scorer import Ground
@@ -56,11 +56,11 @@ def learn_ground(
         least = min(max(varying, _FEWEST_CENTROID_ROWS), _MOST_CENTROID_ROWS)
         plan = plan._replace(centroid_rows=least, fewest_split=least)
     if robust:
-        metric = learn_metric(scaled, metric.weights, random)
+        metric = learn_metric(scaled, structure_weights(scaled), random)
     if robust and not settings.novelty:
         trimmed = min(_TRIM_PER_COLUMN * max(varying - 1, 0), _MOST_TRIMMED)
         core = _core_rows(scaled, metric, plan, trimmed, threads)
-        metric = learn_metric(core, _unstretching_weights(scaled, core), random)
+        metric = learn_metric(core, metric.weights * _unstretching_weights(scaled, core), random)
         scaled, donors = core, choose_donors(core)
     forest = _grow(scaled, metric, plan, threads)
     if 1 < plan.centroid_rows < _MOST_CENTROID_ROWS:

@@ -12,9 +12,8 @@ _MOST_CORRELATED = 4096  # the work is quadratic in the columns
 
 
 def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> Metric:
-    studied = np.clip(scaled[:_STUDIED_ROWS], -100, 100)
-    metric = weighted_metric(weights * _structure_weights(studied))
-    studied *= metric.weights
+    metric = weighted_metric(weights)
+    studied = np.clip(scaled[:_STUDIED_ROWS], -100, 100) * metric.weights
     wide = scaled.shape[1] > MOST_UNPROJECTED
     directions = _main_directions(studied, random) if wide else _spanning_directions(studied)
     if not len(directions):
@@ -24,8 +23,9 @@ def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Gene
     return metric._replace(projection=np.rint(projection * PROJECTION_GRID) / PROJECTION_GRID)
 
 
-def _structure_weights(scaled: np.ndarray) -> np.ndarray:
+def structure_weights(scaled: np.ndarray) -> np.ndarray:
     """Turn down columns that depend on no other, when they are many and some columns do."""
+    scaled = scaled[:_STUDIED_ROWS]
     rows, width = scaled.shape
     if not _NOISE_BUDGET < width <= _MOST_CORRELATED:
         return np.ones(width)

@@ -74,7 +74,9 @@ def _spanning_decades(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     present = _present(ordered)
     floors = pick(ordered, present // 100)
     above = (ordered > floors[:, None]).sum(axis=1, dtype=np.int32)
-    low, middle, high = (pick(ordered, present - above + (above * share).astype(int)) - floors for share in (0.1, 0.5, 0.97))
+    low, middle, high = (
+        pick(ordered, present - above + (above * share).astype(int)) - floors for share in (0.1, 0.5, 0.97)
+    )
     spanning = (above >= 50) & (high / _DECADES > low) & (high / _DECADES_SKEW > middle) & (low > 1 / _LARGEST)
     return spanning, floors[spanning], low[spanning]
 
@@ -83,12 +85,16 @@ def _units(centre: np.ndarray, sides: Sides, bounded: np.ndarray, trusted: bool)
     """The mean departure from the median, of the cells that depart, with gross ones clipped."""
     rows, departing = sides.departures.shape[1], sides.counts.sum(axis=0)
     # A side with a few cells may hold nothing but gross ones.
-    usual = np.where(sides.counts >= departing / 5, sides.quantile(0.5), 0).max(axis=0).clip(1 / _LARGEST, _LARGEST / _CLIP)
+    usual = (
+        np.where(sides.counts >= departing / 5, sides.quantile(0.5), 0).max(axis=0).clip(1 / _LARGEST, _LARGEST / _CLIP)
+    )
     sizes = np.fmax(np.minimum(np.abs(sides.departures), _CLIP * usual[:, None]), 0) / usual[:, None]
     unit = sizes.sum(axis=1) / np.maximum(departing, 1) * usual
 
     lowest, highest = sides.departures[:, 0] + centre, pick(sides.departures, sides.present - 1) + centre
-    flags = bounded | ((lowest == 0) & (highest == 1) & (sides.quantile(0).sum(axis=0) == 1) & (sides.counts.min(axis=0) == 0))
+    flags = bounded | (
+        (lowest == 0) & (highest == 1) & (sides.quantile(0).sum(axis=0) == 1) & (sides.counts.min(axis=0) == 0)
+    )
     unit[flags] = 1
     # A constant has no unit, so any change in it is a large one. Not so in a table where many rows have such a change.
     constant = ~flags & (departing < min(_FEWEST_DEPARTURES, rows // 2))

@@ -14,6 +14,10 @@ from hiforest.forest.trees import Forest
 
 CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most this share of the threshold
 _TINY = 1e-30
+_FAR = 30  # thresholds
+_MATCH = 0.65  # closeness counts from here
+_COPY = 2.0  # a match this good is an outlier, whatever else holds
+_GAIN = 3.0
 
 
 class Measure(Protocol):
@@ -86,33 +90,39 @@ class LeafAnomalies(NamedTuple):
 
 
 class NearAnomalies(NamedTuple):
-    """Known anomalies, and the centre of the ordinary rows, with columns weighted by how the anomalies stand out."""
+    """Likeness to known anomalies, with columns weighted by how those stand out."""
 
     anomalies: Forest
-    centre: Forest
+    centre: Forest  # of the ordinary rows
+    contrast: Forest  # anomalies and ordinary rows, whose distances times their factors sum to a discriminant
     radius: float  # added to the distance from the centre, since ordinary rows are not at it
-    weights: tuple[float, ...]  # of the log score, the closeness, the leaning, and 1: their sum is 0 at the threshold
+    weights: tuple[float, ...]  # of the three terms and of 1: the sum is -1 for a typical row, and 0 at the threshold
     threshold: float
+    descent: float  # how far below the threshold, in logarithms, a typical row is raised to
 
-    def likeness(self, measure: Measure) -> tuple[Any, Any]:
-        """How close a row is to the nearest known anomaly, from 0 to 1, and how far it leans toward them all."""
-        sums, off_centre = measure(self.anomalies), measure(self.centre)[NEAREST]
+    def closeness(self, measure: Measure) -> Any:
+        """1 at a known anomaly, and a half where the ordinary rows are as near as any."""
+        off_centre = measure(self.centre)[NEAREST]
         ordinary = np.sqrt(off_centre * off_centre + self.radius**2)
-        return ordinary / (ordinary + sums[NEAREST]), ordinary - sums[DISTANCE] / self.anomalies.tree_count
+        return ordinary / (ordinary + measure(self.anomalies)[NEAREST])
 
     def supervised(self, parts: Parts, measure: Measure) -> Any:
-        return self.likeness(measure)[0]
+        return self.closeness(measure)
 
     def terms(self, scores: Any, measure: Measure) -> tuple[Any, Any, Any]:
-        closeness, leaning = self.likeness(measure)
-        return np.log(np.maximum(scores, _TINY)), -np.log(1.02 - closeness), leaning
+        # Far out, the discriminant is a difference of huge sums, and the score needs no help.
+        contrast = np.where(scores < _FAR * self.threshold, measure(self.contrast)[DISTANCE], 0.0)
+        match = np.maximum(np.log((1.02 - _MATCH) / (1.02 - self.closeness(measure))), 0.0)
+        return np.log(np.maximum(scores, _TINY)), contrast, match
 
     def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
         """Labels only raise a score, so what was an outlier without them stays one."""
-        oddness, closeness, leaning = self.terms(scores, measure)
-        excess = oddness * self.weights[0] + closeness * self.weights[1] + leaning * self.weights[2] + self.weights[3]
-        raised = np.exp(np.where(excess > 0, np.minimum(excess * 2, 30.0), excess * 0.5)) * self.threshold
-        return np.maximum(scores, raised)
+        oddness, contrast, match = self.terms(scores, measure)
+        excess = oddness * self.weights[0] + contrast * self.weights[1] + match * self.weights[2] + self.weights[3]
+        if self.weights[2]:
+            excess = np.maximum(excess, match - _COPY)
+        raised = np.where(excess > 0, excess * _GAIN + 1, np.exp(np.minimum(excess, 0.0) * self.descent))
+        return np.maximum(scores, raised * self.threshold)
 
 
 class Scorer(NamedTuple):

@@ -62,15 +62,8 @@ class Settings(NamedTuple):
     def tree_depth(self, tree_rows: int) -> int:
         if self.max_depth != "auto":
             return min(int(self.max_depth), tree_rows)
-        return math.ceil({"plain": 1.0, "paper": 1.1, "robust": 1.5 if self.novelty else 1.25}[self.scoring] * math.log2(tree_rows))
-
-    def alphas(self, labelled: bool) -> tuple[float, float]:
-        """The weight of isolation against distance, and of both against the known anomalies."""
-        published = (0.2 if labelled else 0.3, 0.7)
-        first, second = {"plain": (1.0, 1.0), "paper": published, "robust": (0.2, 0.3)}[self.scoring]
-        return (
-            first if self.alpha1 == "auto" else float(self.alpha1),
-            1.0 if not labelled else second if self.alpha2 == "auto" else float(self.alpha2),
+        return math.ceil(
+            {"plain": 1.0, "paper": 1.1, "robust": 1.5 if self.novelty else 1.25}[self.scoring] * math.log2(tree_rows)
         )
 
 

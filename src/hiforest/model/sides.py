@@ -25,7 +25,9 @@ class Sides(NamedTuple):
     def within(self, limits: np.ndarray) -> np.ndarray:
         """How many cells are no farther out than the limits."""
         beyond = _count_below(self.departures, -limits[0])
-        return np.array([self.counts[0] - beyond, _count_to(self.departures, limits[1]) - self.present + self.counts[1]])
+        return np.array(
+            [self.counts[0] - beyond, _count_to(self.departures, limits[1]) - self.present + self.counts[1]]
+        )
 
 
 def sides_of(departures: np.ndarray) -> Sides:
