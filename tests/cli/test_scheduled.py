@@ -1,6 +1,7 @@
 """`--scheduler` gives what the same command gives on one machine."""
 
 import socket
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -64,6 +65,12 @@ def test_a_model_is_the_local_one_and_scores_one_file_to_text(source, cluster, t
     assert records(tmp_path / "scored.csv" / "part-000000.csv")[-1]["is_outlier"].lower() == "true"
 
 
+def test_no_rows_give_a_part_with_the_columns(source, cluster):
+    assert hiforest("fit", source, *FEW, "-o", "model") == 0
+    assert hiforest("clean", source / "part.8.parquet", "--model", "model", "-o", "kept", *cluster) == 0
+    assert pq.read_table("kept").equals(TABLE[:0])
+
+
 def test_the_report_numbers_rows_in_the_whole_table(source, cluster, tmp_path):
     assert hiforest("clean", source, *FEW, "-o", "kept", "--report", "page.html", *cluster) == 0
     assert f"{ROWS // 2 + 1:,}" in (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -99,11 +106,23 @@ def test_what_cannot_work_is_refused_with_its_cause(source, cluster, tmp_path, c
         "already there": [source, "-o", tmp_path],
         "inside the input": [source, "-o", source / "kept"],
         "standard output": [source],
+        "standard input": ["-", "-o", "kept"],
     }
     for cause, arguments in refusals.items():
         assert hiforest("clean", *arguments, *cluster) == 1
         assert cause in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["mine.csv"]
+
+
+def test_a_worker_without_hiforest_is_an_error_not_a_wait(source, cluster, client, capsys):  # noqa: F811
+    def swap(package):
+        former, sys.modules["hiforest"] = sys.modules.get("hiforest"), package
+        sys.hidden = former
+
+    client.run(lambda: __import__("hiforest") and swap(None))
+    status = hiforest("fit", source, "-o", "model", *cluster)
+    client.run(lambda: swap(sys.hidden))
+    assert status == 1 and "installed on the scheduler and on every worker" in capsys.readouterr().err
 
 
 def test_an_address_with_no_scheduler_is_named(source, monkeypatch, tmp_path, capsys):

@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hiforest.tables import parquet_folder
-from hiforest.tables.parquet_folder import open_folder
+from hiforest.tables.parquet_folder import ParquetFolder, open_folder
 
 
 def write(path, **columns):
@@ -41,9 +41,10 @@ def test_pieces_cover_every_row_once(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet_folder, "PIECE_CELLS", 3)
     for number, values in enumerate([range(9), range(0), range(9, 12)]):
         write(tmp_path / f"{number}.parquet", a=pa.array(values, pa.int64()))
-    pieces = open_folder(tmp_path).apart()
-    assert [cells(piece)["a"] for piece in pieces] == [[0, 1, 2, 3], [4, 5, 6, 7], [8], [9, 10, 11]]
-    assert [piece.pieces[0].first_row for piece in pieces] == [0, 4, 8, 9]
+    folder = open_folder(tmp_path)
+    apart = [cells(ParquetFolder(folder.schema, [piece]))["a"] for piece in folder.pieces]
+    assert apart == [[0, 1, 2, 3], [4, 5, 6, 7], [8], [9, 10, 11]]
+    assert [piece.first_row for piece in folder.pieces] == [0, 4, 8, 9]
 
 
 def test_what_is_not_one_table_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 """`--scheduler`: each pass over the table runs on a Dask cluster, where a piece is a small local job."""
 
+import importlib
 import math
 import re
 from collections import Counter, deque
@@ -20,8 +21,9 @@ from hiforest.forest.threads import limited_to
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch, join_batches, read_batches
 from hiforest.tables.labels import is_known
+from hiforest.tables.opening import STANDARD_STREAM
 from hiforest.tables.outputs import Outputs
-from hiforest.tables.parquet_folder import ParquetFolder, open_folder
+from hiforest.tables.parquet_folder import ParquetFolder, Piece, open_folder
 from hiforest.tables.sampling import row_keys
 
 with needing("dask", "--scheduler"):
@@ -42,6 +44,8 @@ def on_cluster(address: str) -> tuple[type[Job], Callable[..., Any]]:
 
 @contextmanager
 def _open_connected(address: str, source: Path, *_: object) -> Iterator[ParquetFolder]:
+    if source == STANDARD_STREAM:
+        raise ValueError("--scheduler needs Parquet files that the workers can open, not standard input")
     try:
         table = open_folder(source.resolve(strict=True))
     except ValueError as error:
@@ -53,6 +57,11 @@ def _open_connected(address: str, source: Path, *_: object) -> Iterator[ParquetF
     with client:
         if not client.nthreads():
             say("Waiting for the cluster's first worker ...")
+        try:  # a worker that cannot read a task dies, and the job would wait for another
+            client.run_on_scheduler(importlib.import_module, "hiforest")
+            client.run(importlib.import_module, "hiforest")
+        except ModuleNotFoundError:
+            raise ValueError("--scheduler: hiforest must be installed on the scheduler and on every worker") from None
         try:
             yield table
         except (distributed.KilledWorker, CancelledError, RuntimeError) as error:
@@ -98,25 +107,27 @@ class ScheduledJob(Job):
     def _tasks(self, work: Work) -> list[Any]:
         """The job, and so its model, is one key of the graph, which each worker fetches once."""
         shared = dask.delayed(_Pass(self, work))
-        return [shared.over(table, number) for number, table in enumerate(self.table.apart())]
+        # With no rows there is still one task, so that an output gets the columns.
+        return [shared.over(piece, number) for number, piece in enumerate(self.table.pieces or [None])]
 
     def _results(self, what: str, work: Work) -> Iterator[Any]:
         """In order. Dask runs a lost piece again, and each is counted once."""
         futures = deque(distributed.default_client().compute(self._tasks(work)))
         with progress(what, self.table.row_count) as advance:
-            for table in self.table.apart():
+            for rows in [piece.rows for piece in self.table.pieces] or [0]:
                 yield futures.popleft().result()
-                advance(table.row_count)
+                advance(rows)
 
 
 class _Pass:
     """What workers need of a job: neither its samples nor its list of pieces."""
 
-    def __init__(self, job: Job, work: Work) -> None:
+    def __init__(self, job: ScheduledJob, work: Work) -> None:
         self._state = {name: part for name, part in vars(job).items() if not isinstance(part, Batch | ParquetFolder)}
-        self._work = work
+        self._schema, self._work = job.table.schema, work
 
-    def over(self, table: ParquetFolder, number: int) -> Any:
+    def over(self, piece: Piece | None, number: int) -> Any:
+        table = ParquetFolder(self._schema, [piece] if piece else [])
         job = ScheduledJob.__new__(ScheduledJob)
         vars(job).update(self._state, table=table, threads=1, unread=Counter(), unread_examples={})
         try:
@@ -143,9 +154,8 @@ def _low_keys(unlabelled: float, known: float, job: ScheduledJob, _: int) -> tup
 
 
 def _unlabelled_scores(job: ScheduledJob, _: int) -> np.ndarray:
-    return np.concatenate(
-        [scores[~is_known(job.kinds(batch))] if job.label else scores for batch, scores in job.scored()]
-    )
+    parts = [scores[~is_known(job.kinds(batch))] if job.label else scores for batch, scores in job.scored()]
+    return np.concatenate(parts)
 
 
 def _write_piece(

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hiforest.forest.threads import thread_count
 from hiforest.tables.columnar import ColumnarFile, ParquetFile
 from hiforest.tables.names import listed
 from hiforest.tables.table_file import rows_per_block
@@ -32,15 +33,12 @@ class ParquetFolder(ColumnarFile):
         self.pieces = pieces
         self.row_count = sum(piece.rows for piece in pieces)
 
-    def apart(self) -> list["ParquetFolder"]:
-        """Each piece as a table. With no rows there is still one, so that an output gets the columns."""
-        return [ParquetFolder(self.schema, [piece]) for piece in self.pieces] or [self]
-
     def blocks(self) -> Iterator[pa.Table]:
         for piece in self.pieces:
             try:
                 with pq.ParquetFile(piece.path, buffer_size=1 << 16, pre_buffer=False) as file:
-                    for batch in file.iter_batches(rows_per_block(len(self.names)), piece.row_groups):
+                    rows, threaded = rows_per_block(len(self.names)), thread_count(None) > 1
+                    for batch in file.iter_batches(rows, piece.row_groups, use_threads=threaded):
                         yield self._conformed(batch, piece)
             except FileNotFoundError:
                 raise FileNotFoundError(2, "No such file", str(piece.path)) from None
