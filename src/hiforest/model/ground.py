@@ -29,10 +29,10 @@ _PROJECTED_CANDIDATES = 2
 
 
 def learn_ground(
-    pool: np.ndarray, bounded: np.ndarray, settings: Settings, tree_rows: int, seed: int, threads: int | None
+    pool: np.ndarray, flags: np.ndarray, settings: Settings, tree_rows: int, seed: int, threads: int | None
 ) -> Ground:
     random, robust = np.random.default_rng(seed), settings.scoring == "robust"
-    scaling, scaled = _robustly_scaled(pool, bounded, settings.novelty) if robust else _linearly_scaled(pool, settings)
+    scaling, scaled = _robustly_scaled(pool, flags, settings.novelty) if robust else _linearly_scaled(pool, settings)
     metric, donors = weighted_metric(np.ones(scaled.shape[1])), choose_donors(scaled)
     alarms = learn_alarms(scaled, scaling) if robust else metric.alarms
     complete_in_place(scaled, donors, metric)
@@ -76,16 +76,16 @@ def _linearly_scaled(pool: np.ndarray, settings: Settings) -> tuple[Scaling, np.
     return scaling, _rows_within(scaled, _lengths(scaled), LIMIT / 2)
 
 
-def _robustly_scaled(pool: np.ndarray, bounded: np.ndarray, novelty: bool) -> tuple[Scaling, np.ndarray]:
+def _robustly_scaled(pool: np.ndarray, flags: np.ndarray, novelty: bool) -> tuple[Scaling, np.ndarray]:
     """Gross rows go first, so that they set no scale, split or centroid."""
-    first_look = robust_scaling(pool if novelty else pool[:_FIRST_LOOK_ROWS], bounded, trusted=novelty)
+    first_look = robust_scaling(pool if novelty else pool[:_FIRST_LOOK_ROWS], flags, trusted=novelty)
     scaled = coordinates_of(pool, first_look)
     lengths = _lengths(scaled)
     limit = fence(lengths, _TRUSTED_GROSS_REACH if novelty else _GROSS_REACH)
     kept = _rows_within(pool, lengths, max(limit, _LEAST_GROSS * float(np.quantile(lengths, 0.75))))
     if novelty and kept is pool:
         return first_look, scaled
-    scaling = robust_scaling(kept, bounded, trusted=True)
+    scaling = robust_scaling(kept, flags, trusted=True)
     return scaling, coordinates_of(kept, scaling)
 
 
@@ -110,8 +110,8 @@ def _core_rows(scaled: np.ndarray, metric: Metric, plan: Plan, trimmed: float, t
 
 def _unstretching_weights(scaled: np.ndarray, core: np.ndarray) -> np.ndarray:
     """The rows set aside may have stretched a column's unit."""
-    middle = np.median(core[:255], axis=0)
-    before, after = np.abs(scaled - middle).mean(axis=0), np.abs(core - middle).mean(axis=0)
+    middle = np.sort(core[:127], axis=0)[min(len(core), 127) // 2]
+    before, after = (np.ones(len(rows), np.float32) @ np.abs(rows - middle) / len(rows) for rows in (scaled, core))
     weights = (before + 1e-9) / (np.maximum(after, before / _MOST_REWEIGHT) + 1e-9)
     return weights / np.median(weights[before > 0]) if before.any() else weights
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from hiforest.forest.measuring import coordinates_of
 from hiforest.forest.space import Scaling
-from hiforest.model.sides import Sides, sides_of
+from hiforest.model.sides import Sides, ordered_columns, sides_of
 
 _FEWEST_CELLS = 50
 _THIN_SIDE_LIMIT = 9.0  # for a side with too few cells to show its tail
@@ -16,7 +16,7 @@ _MOST_BEYOND = 0.015
 
 def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     """For each side of each column, 1 / limit."""
-    sides = sides_of(np.sort(scaled.T, axis=1))
+    sides = sides_of(ordered_columns(scaled))
     usual, high = sides.quantile(0.5), sides.quantile(0.9)
     # A bend shrinks the ratios between far cells.
     stretch = 0.5 + 0.5 / (1 + np.abs(scaling.bends) * high / 4) if len(scaling.bends) else 1.0
@@ -27,18 +27,21 @@ def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     # In a skewed quantity, such as a price, the short side ends at zero.
     zero = -coordinates_of(np.zeros((1, len(scaling.centre))), scaling)[0]
     quantity = (zero >= high[0]) & (high[1] > 2 * high[0]) & (sides.counts[1] >= _FEWEST_CELLS)
-    signed = _past_the_tail(sides, np.array([np.maximum(_SIGN_GAP * zero, 0.25), limits[1]]), _SIGN_GAP)
-    limits[0] = np.where(quantity, np.minimum(signed[0], limits[0]), limits[0])
+    if quantity.any():
+        signed = _past_the_tail(sides, np.array([np.maximum(_SIGN_GAP * zero, 0.25), limits[1]]), _SIGN_GAP)
+        limits[0] = np.where(quantity, np.minimum(signed[0], limits[0]), limits[0])
     return np.array([[-1], [1]] / limits, np.float32)
 
 
 def _past_the_tail(sides: Sides, limits: np.ndarray, gap: np.ndarray | float) -> np.ndarray:
     """Move each limit out until a gap lies before it, and only a few cells beyond."""
-    many = sides.counts - sides.within(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 10)
-    limits = np.where(many, sides.quantile(1.0), limits)
+    farthest = sides.quantile(1.0)
+    if (farthest > limits).any():
+        many = sides.beyond(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 10)
+        limits = np.where(many, farthest, limits)
     for _ in range(8):
-        moved = np.maximum(limits, gap * sides.nth(sides.within(limits) - 1) * (sides.within(limits) > 0))
-        if (moved == limits).all():
+        last = sides.nth(sides.counts - sides.beyond(limits) - 1) if (farthest > limits).any() else farthest
+        if (gap * last <= limits).all():
             break
-        limits = moved
+        limits = np.maximum(limits, gap * last)
     return limits

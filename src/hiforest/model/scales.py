@@ -4,7 +4,7 @@ import numpy as np
 
 from hiforest.forest.space import LIMIT, Scaling, bent, standardised
 from hiforest.forest.tiles import padded
-from hiforest.model.sides import Sides, pick, sides_of
+from hiforest.model.sides import Sides, count_present, count_to, ordered_columns, pick, sides_of
 
 _CLIP = 5  # a departure counts for at most this many usual ones
 _RARITY_POWER = 0.35
@@ -34,13 +34,13 @@ def linear_scaling(features: np.ndarray) -> Scaling:
     return _scaling(centre, _units(centre, sides, np.zeros(len(centre), bool), True))
 
 
-def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, trusted: bool) -> Scaling:
+def robust_scaling(features: np.ndarray, flags: np.ndarray, *, trusted: bool) -> Scaling:
     """Only rows that are `trusted` to hold no gross value may bend a tail, or give a unit to a near constant."""
     ordered = _ordered(features)
     spanning, floors, steps = _spanning_decades(ordered)
     ordered[spanning] = bent(standardised(ordered[spanning], floors[:, None], 1 / steps[:, None]), 0.0, 1.0)
     centre, sides = _about_median(ordered)
-    unit = _units(centre, sides, bounded, trusted)
+    unit = _units(centre, sides, flags, trusted)
     bends = np.zeros((2, len(unit)))
     if trusted:
         tails = np.clip(sides.quantile(_TAIL) / unit, _TAIL_END, LIMIT)
@@ -53,27 +53,34 @@ def robust_scaling(features: np.ndarray, bounded: np.ndarray, *, trusted: bool) 
     return _scaling(centre, unit, bends if bends.any() else None)
 
 
+def flag_features(features: np.ndarray) -> np.ndarray:
+    """Those that hold both 0 and 1, and nothing else."""
+    flags = np.isin(np.nan_to_num(features[:16]), (0, 1)).all(axis=0)
+    cells = features[:, flags]
+    zeros, ones = cells == 0, cells == 1
+    flags[flags] = (zeros | ones | np.isnan(cells)).all(axis=0) & zeros.any(axis=0) & ones.any(axis=0)
+    return flags
+
+
 def _ordered(features: np.ndarray) -> np.ndarray:
-    ordered = np.array(features.T, np.float64, order="C")
-    ordered[np.abs(ordered) > _LARGEST] = np.nan
-    ordered.sort(axis=1)
+    """In float64, with cells that are as good as infinite taken for missing."""
+    ordered = ordered_columns(features).astype(np.float64, copy=False)
+    huge = np.flatnonzero(~(np.abs(ordered[:, [0, -1]]) <= _LARGEST).all(axis=1))
+    ordered[huge] = np.sort(np.where(np.abs(ordered[huge]) <= _LARGEST, ordered[huge], np.nan), axis=1)
     return ordered
 
 
 def _about_median(ordered: np.ndarray) -> tuple[np.ndarray, Sides]:
-    centre = np.nan_to_num(pick(ordered, (_present(ordered) - 1) // 2))
-    return centre, sides_of(ordered - centre[:, None])
-
-
-def _present(ordered: np.ndarray) -> np.ndarray:
-    return ordered.shape[1] - np.isnan(ordered).sum(axis=1, dtype=np.int32)
+    centre = np.nan_to_num(pick(ordered, (count_present(ordered) - 1) // 2))
+    ordered -= centre[:, None]
+    return centre, sides_of(ordered)
 
 
 def _spanning_decades(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The columns that rise from a floor over orders of magnitude, as byte counts do; their floors and first steps."""
-    present = _present(ordered)
+    present = count_present(ordered)
     floors = pick(ordered, present // 100)
-    above = (ordered > floors[:, None]).sum(axis=1, dtype=np.int32)
+    above = np.maximum(present - count_to(ordered, floors), 0)
     low, middle, high = (
         pick(ordered, present - above + (above * share).astype(int)) - floors for share in (0.1, 0.5, 0.97)
     )
@@ -81,20 +88,16 @@ def _spanning_decades(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     return spanning, floors[spanning], low[spanning]
 
 
-def _units(centre: np.ndarray, sides: Sides, bounded: np.ndarray, trusted: bool) -> np.ndarray:
+def _units(centre: np.ndarray, sides: Sides, flags: np.ndarray, trusted: bool) -> np.ndarray:
     """The mean departure from the median, of the cells that depart, with gross ones clipped."""
     rows, departing = sides.departures.shape[1], sides.counts.sum(axis=0)
     # A side with a few cells may hold nothing but gross ones.
-    usual = (
-        np.where(sides.counts >= departing / 5, sides.quantile(0.5), 0).max(axis=0).clip(1 / _LARGEST, _LARGEST / _CLIP)
-    )
-    sizes = np.fmax(np.minimum(np.abs(sides.departures), _CLIP * usual[:, None]), 0) / usual[:, None]
-    unit = sizes.sum(axis=1) / np.maximum(departing, 1) * usual
+    usual = np.where(sides.counts >= departing / 5, sides.quantile(0.5), 0).max(axis=0)
+    sizes = np.abs(sides.departures)
+    np.minimum(sizes, _CLIP * np.minimum(usual, _LARGEST / _CLIP)[:, None], out=sizes)
+    sizes *= 1 / np.maximum(departing, 1)[:, None]
+    unit = sizes.sum(axis=1) if sides.present.min() == rows else np.nansum(sizes, axis=1)
 
-    lowest, highest = sides.departures[:, 0] + centre, pick(sides.departures, sides.present - 1) + centre
-    flags = bounded | (
-        (lowest == 0) & (highest == 1) & (sides.quantile(0).sum(axis=0) == 1) & (sides.counts.min(axis=0) == 0)
-    )
     unit[flags] = 1
     # A constant has no unit, so any change in it is a large one. Not so in a table where many rows have such a change.
     constant = ~flags & (departing < min(_FEWEST_DEPARTURES, rows // 2))

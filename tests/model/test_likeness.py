@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
+
+from hiforest import HybridIsolationForest
+
+COLUMNS = 10
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def forest(random):
+    return HybridIsolationForest(random_state=0).fit(random.normal(size=(2000, COLUMNS)))
+
+
+def kind(random, column, count, shift=2.5):
+    """Rows that stand out in two columns, but not enough to be found without a label."""
+    rows = random.normal(0, 0.7, (count, COLUMNS))
+    rows[:, column : column + 2] += shift / 2**0.5
+    return rows
+
+
+def auc(forest, random, anomalies):
+    rows = np.vstack([anomalies, random.normal(size=(2000, COLUMNS))])
+    return roc_auc_score(np.arange(len(rows)) < len(anomalies), forest.anomaly_score(rows))
+
+
+def test_the_first_label_gains_and_more_gain_more(forest, random):
+    fresh, areas = kind(random, 0, 300), []
+    for count in (0, 1, 10, 3000):
+        areas.append(auc(forest.add_anomalies(kind(random, 0, count)), random, fresh))
+    assert areas[1] > areas[0] + 0.1
+    assert min(areas[2:]) > max(areas[1], 0.95)
+
+
+def test_several_kinds_are_found_and_named(forest, random):
+    for column in (0, 3, 6):
+        forest.add_anomalies(kind(random, column, 8, 4), f"kind {column}")
+    for column in (0, 3, 6):
+        fresh = kind(random, column, 200, 4)
+        assert auc(forest, random, fresh) > 0.98
+        assert np.mean(forest.nearest_kind(fresh) == f"kind {column}") > 0.8
+    assert forest.nearest_kind(np.zeros((1, COLUMNS)))[0] is None
+
+
+def test_labels_hide_no_other_kind(forest, random):
+    other = kind(random, 5, 300, -8)
+    before = forest.is_outlier(other)
+    forest.add_anomalies(kind(random, 0, 50))
+    assert before.any()
+    assert forest.is_outlier(other)[before].all()
+    assert auc(forest, random, other) > 0.98
+
+
+def test_labels_flag_few_ordinary_rows(forest, random):
+    forest.add_anomalies(kind(random, 0, 5, 6))
+    assert forest.is_outlier(random.normal(size=(5000, COLUMNS))).mean() <= 0.015
+
+
+def test_a_known_kind_is_found_where_it_fills_a_third_of_the_training_rows(random):
+    attacks = random.normal(4, 0.1, (1010, COLUMNS))
+    rows = np.vstack([attacks[10:], random.normal(size=(2000, COLUMNS))])
+    flags = HybridIsolationForest(random_state=0).fit(rows).add_anomalies(attacks[:10]).is_outlier(rows)
+    assert flags[:1000].mean() > 0.95
+    assert flags[1000:].mean() < 0.02
+
+
+def test_the_alphas_weigh_the_three_parts(random):
+    rows, known = random.normal(size=(1000, COLUMNS)), kind(random, 0, 5)
+
+    def agreement(**alphas):
+        forest = HybridIsolationForest(random_state=0, **alphas).fit(rows).add_anomalies(known)
+        return [spearmanr(forest.anomaly_score(rows), part)[0] for part in forest.score_components(rows)]
+
+    assert agreement(alpha1=1, alpha2=1)[0] > 0.999
+    assert agreement(alpha1=0, alpha2=1)[1] > 0.999
+    assert agreement(alpha2=0)[2] > agreement(alpha2=0.8)[2] > agreement(alpha2=1)[2]
+
+
+def test_a_confirmed_row_and_its_like_are_no_longer_outliers(forest, random):
+    rows = random.normal(6, 0.1, (20, COLUMNS))
+    assert forest.is_outlier(rows).all()
+    assert not forest.add_normals(rows[:1]).is_outlier(rows).any()
+    assert forest.is_outlier(-rows).all()
