@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
 from hiforest.model.cells import codes
 from hiforest.model.columns import Table, as_table, row_count, take_rows

@@ -12,7 +12,7 @@ from clusters import client, die_once  # noqa: F401
 from commands import hiforest, records, summary_of
 from frames import trips, with_cells
 
-from hiforest.model.fitting import SAMPLE_ROWS
+from hiforest.model.sampling import SAMPLE_ROWS
 from hiforest.tables import parquet_folder
 from hiforest.tables.outputs import Outputs
 

@@ -16,7 +16,7 @@ from frames import trips
 from scipy import sparse
 
 from hiforest import HybridIsolationForest, IsolationForest
-from hiforest.model.fitting import SAMPLE_ROWS
+from hiforest.model.sampling import SAMPLE_ROWS
 
 pytestmark = pytest.mark.usefixtures("client")
 

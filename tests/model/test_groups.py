@@ -1,12 +1,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from hiforest.model.settings import Settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hiforest import HybridIsolationForest, load
 from hiforest.model.groups import common_scale, fit_grouped
+from hiforest.model.settings import Settings
 
 SIZES = {"dns": 3000, "web": 1500, "ntp": 30}
 

@@ -3,13 +3,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hiforest.model.fitting import fit_model
-from hiforest.model.groups import fit_grouped
-from hiforest.model.settings import Settings
 from scipy import sparse
 
 from hiforest.model import containers
+from hiforest.model.fitting import fit_model
+from hiforest.model.groups import fit_grouped
 from hiforest.model.reasons import COMBINATION, MANY_COLUMNS, diagnose, reasons
+from hiforest.model.settings import Settings
 
 
 @pytest.fixture(scope="module")

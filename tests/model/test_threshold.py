@@ -36,7 +36,12 @@ def test_p_values_count_the_row_itself():
 @pytest.mark.parametrize(("rows", "columns", "fits"), [(30, 3, 40), (300, 100, 6), (1500, 6, 4), (15_000, 4, 1)])
 @pytest.mark.parametrize(
     "forest",
-    [HybridIsolationForest(), HybridIsolationForest(novelty=True), HybridIsolationForest(scoring="paper"), IsolationForest()],
+    [
+        HybridIsolationForest(),
+        HybridIsolationForest(novelty=True),
+        HybridIsolationForest(scoring="paper"),
+        IsolationForest(),
+    ],
     ids=repr,
 )
 def test_p_values_of_fresh_rows_are_valid(forest, rows, columns, fits):

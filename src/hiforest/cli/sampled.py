@@ -13,7 +13,8 @@ from hiforest.cli.options import FitOptions, ReadOptions
 from hiforest.cli.terminal import progress, say
 from hiforest.forest.compiling import on_compile
 from hiforest.forest.threads import thread_count
-from hiforest.model.fitting import MOST_FEATURES, SAMPLE_ROWS, fit_model
+from hiforest.model.fitting import fit_model
+from hiforest.model.sampling import MOST_FEATURES, SAMPLE_ROWS
 from hiforest.tables.batch import Batch, join_batches, read_batches
 from hiforest.tables.inference import infer_readings, match_readings
 from hiforest.tables.labels import is_known, label_kinds

@@ -8,8 +8,9 @@ import numpy as np
 from hiforest.dask.partitions import Partitioned
 from hiforest.dask.share import threshold_across
 from hiforest.model.columns import Table, as_table
-from hiforest.model.fitting import SAMPLE_ROWS, fit_model
+from hiforest.model.fitting import fit_model
 from hiforest.model.groups import AnyModel, fit_grouped
+from hiforest.model.sampling import SAMPLE_ROWS
 from hiforest.model.settings import Settings
 
 _GROUPED_SAMPLE_ROWS = 8 * SAMPLE_ROWS

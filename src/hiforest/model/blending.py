@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hiforest.forest.arrays import aligned
 from hiforest.model.cpu import measure_scaled
 from hiforest.model.labels import (
     MOST_POINTS,
@@ -56,7 +57,7 @@ def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, kn
         scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, settings.alpha2))
     if len(known.normals):
         scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
-    return scorer
+    return aligned(scorer)
 
 
 def _automatic(scores: np.ndarray, settings: Settings) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from hiforest.forest.arrays import aligned
 from hiforest.forest.measuring import NEAREST
 from hiforest.forest.trees import Forest
 from hiforest.model.blending import unlabelled_scorer
@@ -34,9 +35,13 @@ def fit_model(
     kinds: Sequence[str | None] | np.ndarray | None = None,
     sample_weight: np.ndarray | None = None,
     exclude: np.ndarray | None = None,
+    population: int | None = None,
     threads: int | None = None,
 ) -> Model:
-    """Learn from a sample of the table's rows, less those at the sorted positions `exclude`."""
+    """Learn from a sample of the table's rows, less those at the sorted positions `exclude`.
+
+    If the table is itself a sample, `population` is the number of rows that it stands for.
+    """
     settings.check()
     table = as_table(table)
     exclude = np.empty(0, np.intp) if exclude is None else exclude
@@ -66,14 +71,14 @@ def fit_model(
     scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
     # A small table's own rows may score higher in the final forest than they did held out.
     highest = scores if first else np.maximum(scores, scorer.score(measure_scaled(scaled)))
-    if clusters := find_clusters(scaled, highest, scorer.fence, ground.forest.metric, rows):
+    if clusters := find_clusters(scaled, highest, scorer.fence, ground.forest.metric, population or rows):
         scorer = _sparing(scorer, clusters, settings, scaled, highest)
         scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
 
     ordinary = first + np.flatnonzero(scores <= scorer.fence)[:_TYPICAL_ROWS]
     typical = learn_typical(take_rows(sample, ordinary), columns)
     known = Known(scaled[:0].copy(), np.empty(0, np.int32), (), scaled[:0].copy())
-    model = Model(settings, columns, scorer, scorer.fence, np.sort(scores), reference, known, typical)
+    model = Model(settings, columns, aligned(scorer), scorer.fence, np.sort(scores), reference, known, typical)
     if anomalies is not None and row_count(anomalies):
         model = model.with_anomalies(anomalies, kinds)
     if settings.contamination == "auto":

@@ -16,7 +16,6 @@ from hiforest.model.scorer import Ground
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import fence, thinned
 
-_FIRST_LOOK_ROWS = 1024
 _GROSS_REACH, _TRUSTED_GROSS_REACH = 2.0, 6.0
 _LEAST_GROSS = 2.5
 _SCOUT_TREES, _SCOUT_ROWS = 24, 256
@@ -78,7 +77,7 @@ def _linearly_scaled(pool: np.ndarray, settings: Settings) -> tuple[Scaling, np.
 
 def _robustly_scaled(pool: np.ndarray, flags: np.ndarray, novelty: bool) -> tuple[Scaling, np.ndarray]:
     """Gross rows go first, so that they set no scale, split or centroid."""
-    first_look = robust_scaling(pool if novelty else pool[:_FIRST_LOOK_ROWS], flags, trusted=novelty)
+    first_look = robust_scaling(pool, flags, trusted=novelty)
     scaled = coordinates_of(pool, first_look)
     lengths = _lengths(scaled)
     limit = fence(lengths, _TRUSTED_GROSS_REACH if novelty else _GROSS_REACH)

@@ -9,7 +9,8 @@ from hiforest.model.cells import codes
 from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns, column_names, is_frame, row_slices
 from hiforest.model.detector import Components, Model
-from hiforest.model.fitting import SAMPLE_ROWS, fit_model
+from hiforest.model.fitting import fit_model
+from hiforest.model.sampling import SAMPLE_ROWS
 from hiforest.model.settings import Settings
 from hiforest.model.threshold import p_values, threshold_for_share
 from hiforest.model.typical import Typical

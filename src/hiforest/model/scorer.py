@@ -3,6 +3,7 @@
 The formulas use only operators and NumPy functions, so that every back end can run them on its own arrays.
 """
 
+import math
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from hiforest.forest.arrays import FloatRows, check_arrays, require
 from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK, RESIDUAL
 from hiforest.forest.space import LIMIT, Scaling
 from hiforest.forest.trees import Forest
+from hiforest.model.elementwise import maximum, minimum, where
 
 CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most this share of the threshold
 _TINY = 1e-30
@@ -48,7 +50,7 @@ class Ground(NamedTuple):
     def parts(self, sums: Any) -> Parts:
         trees = self.forest.tree_count
         # A cell as good as infinite is cut off before the first split.
-        isolation = np.where(sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-np.log(2) / trees / self.path_unit)), 1.0)
+        isolation = where(sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-math.log(2) / trees / self.path_unit)), 1.0)
         centroid = sums[DISTANCE] * ((1 - self.nearest_share) / trees)
         if self.nearest_share:
             centroid = centroid + sums[NEAREST] * self.nearest_share
@@ -82,8 +84,8 @@ class LeafAnomalies(NamedTuple):
 
     def supervised(self, parts: Parts, measure: Measure) -> Any:
         sums = measure(self.forest)
-        ratio = parts.centroid * sums[PATH] / np.maximum(sums[DISTANCE], _TINY)
-        return np.where(sums[DISTANCE] > 0, ratio, 0.0)
+        ratio = parts.centroid * sums[PATH] / maximum(sums[DISTANCE], _TINY)
+        return where(sums[DISTANCE] > 0, ratio, 0.0)
 
     def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
         return scores + self.supervised(parts, measure) * self.weight
@@ -111,18 +113,18 @@ class NearAnomalies(NamedTuple):
 
     def terms(self, scores: Any, measure: Measure) -> tuple[Any, Any, Any]:
         # Far out, the discriminant is a difference of huge sums, and the score needs no help.
-        contrast = np.where(scores < _FAR * self.threshold, measure(self.contrast)[DISTANCE], 0.0)
-        match = np.maximum(np.log((1.02 - _MATCH) / (1.02 - self.closeness(measure))), 0.0)
-        return np.log(np.maximum(scores, _TINY)), contrast, match
+        contrast = where(scores < _FAR * self.threshold, measure(self.contrast)[DISTANCE], 0.0)
+        match = maximum(np.log((1.02 - _MATCH) / (1.02 - self.closeness(measure))), 0.0)
+        return np.log(maximum(scores, _TINY)), contrast, match
 
     def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
         """Labels only raise a score, so what was an outlier without them stays one."""
         oddness, contrast, match = self.terms(scores, measure)
         excess = oddness * self.weights[0] + contrast * self.weights[1] + match * self.weights[2] + self.weights[3]
         if self.weights[2]:
-            excess = np.maximum(excess, match - _COPY)
-        raised = np.where(excess > 0, excess * _GAIN + 1, np.exp(np.minimum(excess, 0.0) * self.descent))
-        return np.maximum(scores, raised * self.threshold)
+            excess = maximum(excess, match - _COPY)
+        raised = where(excess > 0, excess * _GAIN + 1, np.exp(minimum(excess, 0.0) * self.descent))
+        return maximum(scores, raised * self.threshold)
 
 
 class Scorer(NamedTuple):
@@ -145,25 +147,25 @@ class Scorer(NamedTuple):
         return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
 
     def alarm(self, measured: Any, gain: float) -> Any:
-        return np.where(measured > 1 / gain, measured * (gain * self.fence), 0.0)
+        return where(measured > 1 / gain, measured * (gain * self.fence), 0.0)
 
     def score_parts(self, parts: Parts, measure: Measure) -> Any:
         scores = self.blend.of(parts)
         if self.peak_gain:
-            scores = np.maximum(scores, self.alarm(parts.peak, self.peak_gain))
+            scores = maximum(scores, self.alarm(parts.peak, self.peak_gain))
         if self.residual_gain:
-            scores = np.maximum(scores, self.alarm(parts.residual, self.residual_gain))
+            scores = maximum(scores, self.alarm(parts.residual, self.residual_gain))
         if self.clusters:
             reach = measure(self.clusters, scores > CLUSTER_CEILING * self.fence)[NEAREST]
             ceiling = (reach * (1 - CLUSTER_CEILING) + CLUSTER_CEILING) * self.fence
-            scores = np.where(reach < 1, np.minimum(scores, ceiling), scores)
+            scores = where(reach < 1, minimum(scores, ceiling), scores)
         if self.labels:
             scores = self.labels.applied(scores, parts, measure)
         if self.normals:
             # A confirmed row counts as one more centroid, for the rows that are nearer to it than to their own.
-            nearness = np.minimum(measure(self.normals)[NEAREST] / np.maximum(parts.centroid, _TINY), 1.0)
-            floor = np.minimum(scores, self.blend.offset + (self.fence - self.blend.offset) / 2)
-            scores = np.where(nearness < 1, floor + (scores - floor) * nearness * nearness, scores)
+            nearness = minimum(measure(self.normals)[NEAREST] / maximum(parts.centroid, _TINY), 1.0)
+            floor = minimum(scores, self.blend.offset + (self.fence - self.blend.offset) / 2)
+            scores = where(nearness < 1, floor + (scores - floor) * nearness * nearness, scores)
         return scores
 
     def check(self) -> None:
