@@ -17,6 +17,7 @@ import pyarrow as pa
 from hiforest.cli.job import Job
 from hiforest.cli.terminal import progress, say
 from hiforest.extras import needing
+from hiforest.forest.arrays import aligned
 from hiforest.forest.threads import limited_to
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch, join_batches, read_batches
@@ -130,6 +131,7 @@ class _Pass:
         table = ParquetFolder(self._schema, [piece] if piece else [])
         job = ScheduledJob.__new__(ScheduledJob)
         vars(job).update(self._state, table=table, threads=1, unread=Counter(), unread_examples={})
+        job.model = aligned(self._state.get("model"))
         try:
             with limited_to(1):
                 return self._work(job, number)

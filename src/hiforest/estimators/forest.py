@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from hiforest.estimators.per_row import keep_rows, read_known_anomalies, read_weights
+from hiforest.forest.arrays import aligned
 from hiforest.forest.threads import in_chunks, limited_to, thread_count
 from hiforest.model.containers import Table, as_table, is_partitioned, row_count, take_rows
 from hiforest.model.fitting import fit_model
@@ -57,7 +58,8 @@ class Forest(OutlierMixin, BaseEstimator):
         Parameters
         ----------
         X : array, sparse matrix, or pandas, Polars or Arrow table
-            Rows with the columns seen in `fit`.
+            Rows with the columns seen in `fit`. Here and in the other calls, a Dask frame or array, or a folder of
+            Parquet files, gives a lazy result.
 
         Returns
         -------
@@ -207,6 +209,11 @@ class Forest(OutlierMixin, BaseEstimator):
             raise AttributeError("The columns seen in fit had no names.")
         return np.array(columns.names, dtype=object)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "model_"):
+            self.model_ = aligned(self.model_)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
@@ -224,7 +231,7 @@ class Forest(OutlierMixin, BaseEstimator):
 
             if is_on_device(X):
                 return score_in_place(model, X)
-        return model.score(as_table(X), thread_count(self.n_jobs), self.device)
+        return model.score(X, thread_count(self.n_jobs), self.device)
 
     def _fit(
         self, X: Table, settings: Settings, sample_weight: Any, known_anomalies: Any = None, by: str | None = None

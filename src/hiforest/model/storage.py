@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiforest.atomic import replacing
+from hiforest.forest.arrays import aligned
 from hiforest.model.archive import METADATA, Archive, write_archive
 from hiforest.model.groups import AnyModel
 from hiforest.model.records import flatten, rebuild
@@ -72,4 +73,4 @@ def _checked_contents(archive: Archive) -> Contents:
     contents = rebuild(metadata["contents"], Contents, "contents", archive.array)
     if archive.unread:
         raise ValueError("it has members that are not part of the model")
-    return contents
+    return contents._replace(model=aligned(contents.model))
