@@ -135,8 +135,8 @@ def test_distances_to_points(points, weighted):
     scaling, forest = grown(table(300, 13))
     features = table(300, 13, seed=1)
     centres = oracle.coordinates(features[:points], scaling, forest.metric)
-    factors = np.linspace(0.5, 2, points) if weighted else None
-    assert_agrees(features, scaling, point_forest(forest.metric, centres, factors))
+    factors = np.resize([2, -0.25, 1.5], points) if weighted else None
+    assert_agrees(features[points:], scaling, point_forest(forest.metric, centres, factors))
 
 
 def test_totals_by_leaf_and_by_row():

@@ -17,7 +17,7 @@ from hiforest.forest.vectors import Pointer, at, load, reinterpret, repeat, spla
 # What growing notes of a leaf: its depth, its number of rows, and the run of the tree's rows that gives its centroid.
 _DEPTH, _SIZE, _FROM, _TO = range(4)
 _AVERAGED = _SIZE
-_BATCH_TESTS, _BATCH_TESTS_PER_COLUMN = 1024, 16
+_BATCH_TESTS, _BATCH_TESTS_PER_COLUMN = 2048, 16
 _MOST_BLURRED = 0.02  # the share of splits that narrow keys may fail to resolve
 
 

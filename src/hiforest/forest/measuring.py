@@ -175,7 +175,7 @@ def _measure(
                 else:  # every lane that is read must name a leaf
                     for row in range(0, size, LINE):
                         store(reached, row, splat(tree[0], np.int32, LINE))
-            if not swept:
+            if forest.depth and not swept:
                 walk(
                     at(forest.nodes, 0),
                     at(starts, grove),

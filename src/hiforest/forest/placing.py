@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 def as_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not features.flags.aligned:
         features = features.copy()
-    if features.dtype == np.float32:
+    if features.dtype == _NO_SINGLES.dtype:
         return features, _NO_DOUBLES
     return _NO_SINGLES, features.astype(np.float64, copy=False)
 

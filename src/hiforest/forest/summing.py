@@ -88,6 +88,5 @@ def add_grove(
                 if factors.shape[0]:
                     distances = distances * gather(factors, reached, 1)
                 store(own, GROVE, load(own, GROVE, GROVE) + first_lanes(distances, trees, 0))
-                # Distances order as their bits do. A minimum of floats would become a masked store: slow on AMD.
-                least, bits = reinterpret(own, np.int32), reinterpret(first_lanes(distances, trees, np.inf), np.int32)
-                store(least, 2 * GROVE, np.minimum(load(least, 2 * GROVE, GROVE), bits))
+                least = np.minimum(load(own, 2 * GROVE, GROVE), first_lanes(distances, trees, np.inf))
+                store(own, 2 * GROVE, least + 0.0)  # without the sum this is a masked store, which is slow on AMD

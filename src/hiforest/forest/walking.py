@@ -20,11 +20,17 @@ def walk(
     leaves: Pointer,
 ) -> None:
     """Take all rows down one level of a grove's trees at a time, so that their loads overlap."""
-    for level in range(depth):
+    for row in range(rows):
         for tree in range(trees):
-            root, reached = at(nodes, 8 * starts[tree]), at(leaves, tree * LEAF_STRIDE)
-            for row in range(rows):
-                node = at(root, 4 * reached[row] if level else 0)
-                right = coordinates[row * width + node[COLUMN]] >= reinterpret(node, np.float32)[THRESHOLD]
-                child = node[LEFT] + right
-                reached[row] = child if level < depth - 1 else starts[tree] + root[4 * child + LEAF]
+            leaves[tree * LEAF_STRIDE + row] = 0
+    for _ in range(depth):
+        for row in range(rows):
+            own, reached = at(coordinates, row * width), at(leaves, row)
+            for tree in range(trees):
+                node = at(nodes, 8 * starts[tree] + 4 * reached[tree * LEAF_STRIDE])
+                right = own[node[COLUMN]] >= reinterpret(node, np.float32)[THRESHOLD]
+                reached[tree * LEAF_STRIDE] = node[LEFT] + right
+    for row in range(rows):
+        for tree in range(trees):
+            reached = at(leaves, tree * LEAF_STRIDE + row)
+            reached[0] = starts[tree] + nodes[8 * starts[tree] + 4 * reached[0] + LEAF]

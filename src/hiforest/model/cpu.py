@@ -1,5 +1,7 @@
 """The processor's back end: the sums over trees for an array of features."""
 
+from __future__ import annotations  # or each call would evaluate its closure's
+
 import math
 from typing import Any
 
@@ -12,7 +14,6 @@ from hiforest.model.missing import completed
 from hiforest.model.scorer import Ground, Measure
 
 _CELLS_COMPLETED_AT_ONCE = 2**16
-_SKIPPED = np.ones(MEASURES)
 
 
 def complete_cells(ground: Ground, features: np.ndarray) -> np.ndarray:
@@ -31,7 +32,10 @@ def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) ->
 
 
 def measure_features(ground: Ground, features: np.ndarray) -> Measure:
+    filled = None  # the incomplete rows, completed once for all forests
+
     def sums_of(forest: Forest, needed: np.ndarray | None = None) -> np.ndarray:
+        nonlocal filled
         if needed is not None:
             sums = np.ones((MEASURES, len(features)))
             sums[:, needed] = measure_features(ground, features[needed])(forest)
@@ -39,7 +43,8 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
         sums = measure(features, ground.scaling, forest)
         incomplete = np.isnan(sums[PEAK])
         if np.count_nonzero(incomplete):
-            sums[:, incomplete] = measure_scaled(complete_cells(ground, features[incomplete]))(forest)
+            filled = filled or measure_scaled(complete_cells(ground, features[incomplete]))
+            sums[:, incomplete] = filled(forest)
         return sums
 
     return sums_of
@@ -48,11 +53,9 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
 def measure_row(ground: Ground, row: np.ndarray) -> Measure:
     """For a matrix of one row. Its measures are numbers, since arithmetic on arrays takes longer than the trees."""
 
-    def sums_of(forest: Forest, needed: Any = True) -> np.ndarray:
-        if not needed:
-            return _SKIPPED
-        sums = measure(row, ground.scaling, forest).ravel()
-        return measure_features(ground, row)(forest).ravel() if math.isnan(sums[PEAK]) else sums
+    def sums_of(forest: Forest, needed: Any = True) -> list[float]:
+        sums = measure(row, ground.scaling, forest).ravel().tolist() if needed else [1.0] * MEASURES
+        return measure_features(ground, row)(forest).ravel().tolist() if math.isnan(sums[PEAK]) else sums
 
     return sums_of
 

@@ -18,7 +18,7 @@ from hiforest.model.scorer import Scorer
 from hiforest.model.settings import Settings
 from hiforest.model.typical import Typical, date_pairs, levels
 
-_CHUNK_CELLS = 2**19
+_CHUNK_CELLS, _MOST_CHUNK_CELLS = 2**20, 2**22
 
 
 class Components(NamedTuple):
@@ -44,11 +44,13 @@ class Model(NamedTuple):
             from hiforest.backends.gpu.scoring import score_table
 
             return score_table(self, table)
+        if type(table) is np.ndarray and table.shape == (1, len(self.columns.names)) and self.columns.direct and table.dtype.kind == "f":
+            return self._scores(table)  # the checks of other tables would take as long as the trees
         return self._by_row(table, self._scores, threads)
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
         if len(features) == 1:
-            return self.scorer.score(measure_row(self.scorer.ground, features))[None]
+            return np.array([self.scorer.score(measure_row(self.scorer.ground, features))])
         return self.scorer.score(measure_features(self.scorer.ground, features))
 
     def components(self, table: Table, threads: int | None = None) -> Components:
@@ -125,17 +127,18 @@ class Model(NamedTuple):
         """Apply `compute` to chunks of the table's features, small enough for their temporaries to stay in cache."""
         table = as_table(table)
         (read, fewest), rows = self.columns.reader(table), row_count(table)
-        if rows <= BLOCK:
-            return compute(read(slice(None)))
         features = len(self.columns.sources)
+        chunk = BLOCK * max(1, max(fewest, min(cells // max(features, 64), max(rows // 4, 2 * BLOCK))) // BLOCK)
+        chunk = min(chunk, max(fewest, _MOST_CHUNK_CELLS // features))
+        if rows <= chunk:
+            return compute(read(slice(None)))
         empty = compute(np.empty((0, features)))
         results = np.empty((rows, *empty.shape[1:]), empty.dtype)
 
         def fill(part: slice) -> None:
             results[part] = compute(read(part))
 
-        chunk = min(cells // max(features, 32), max(rows // 4, 2 * BLOCK))
-        in_chunks(fill, rows, BLOCK * max(1, max(chunk, fewest) // BLOCK), threads)
+        in_chunks(fill, rows, chunk, threads)
         return results
 
     def check(self) -> None:
