@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hiforest import HybridIsolationForest
 from hiforest.model.reasons import reasons
-from hiforest.report.tally import LABELLED, MOST_VALUES, Tally
+from hiforest.report.tally import LABELLED, Tally
 
 
 def tallied(forest, table, cuts=(), left_out=None):
@@ -94,11 +94,18 @@ def test_a_left_out_class_is_a_group_and_an_id_is_not(forest, orders):
     assert (top.row, top.left_out) == (12, {"id": "11", "batch": "first"})
 
 
-def test_endless_new_categories_take_bounded_room(forest, orders):
+def test_endless_new_categories_take_bounded_room(forest, orders, monkeypatch):
+    monkeypatch.setattr("hiforest.report.tally._MOST_VALUES", 1000)
     stream = pd.concat([orders] * 3, ignore_index=True)
     stream["shop"] = stream.index.astype(str)
     tally = tallied(forest, stream, [1200, 2400])
-    assert sum(group.column == "shop" for group in tally.groups()) == MOST_VALUES
+    assert sum(group.column == "shop" for group in tally.groups()) == 1000
+
+
+def test_a_lost_group_is_noticed_after_thousands_of_others(forest, orders):
+    stream = pd.concat([orders[12:]] * 4 + [orders[:12]], ignore_index=True)
+    stream.loc[stream.shop != "kiosk", "shop"] = (stream.index[:-12] % 2000).astype(str)
+    assert any("shop is 'kiosk'" in warning for warning in tallied(forest, stream).warnings())
 
 
 def test_a_huge_outlier_leaves_the_kept_total_exact():

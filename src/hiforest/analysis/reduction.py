@@ -45,7 +45,7 @@ def learn_reduction(features: np.ndarray, columns: Columns, components: int, see
     centred = _complete(features, middle, scale, donors)
     mean = centred.mean(axis=0)
     centred -= mean
-    axes = _principal_axes(centred, min(components, np.count_nonzero(~dates)), seed)
+    axes = _principal_axes(centred, min(components, int(np.sum(~dates))), seed)
     return Reduction(middle, scale, donors, mean, axes)
 
 

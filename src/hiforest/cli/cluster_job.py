@@ -15,7 +15,7 @@ from hiforest.cli.job import Job
 from hiforest.cli.options import FitOptions, ReadOptions
 from hiforest.cli.sampled import announce_compiling
 from hiforest.cli.summary import write_report
-from hiforest.cli.terminal import say, show_table
+from hiforest.cli.terminal import progress, say, show_table
 from hiforest.model.cells import codes
 from hiforest.report.clusters import Clusters
 from hiforest.report.tally import Tally
@@ -71,8 +71,10 @@ def _cluster_sample(job: Job, recipe: Recipe, truth: str | None) -> Clusters:
     if truth:
         positions, names = codes(tidy(job.sample.text(truth)))
         classes = np.where(np.array([bool(name) for name in names])[positions], positions, -1)
-    clustering = learn_clustering(points[~flagged], columns, recipe)
-    compared = contrast(clustering, recipe, points, columns, flagged, classes)
+    with progress("Clustering, with and without the outliers", 2 * len(points)) as advance:
+        clustering = learn_clustering(points[~flagged], columns, recipe)
+        advance(len(points))
+        compared = contrast(clustering, recipe, points, columns, flagged, classes)
     traits = cluster_traits(columns, model.typical, values, compared.cleaned.labels)
     return Clusters(columns, recipe, clustering, compared, {}, traits, truth)
 
@@ -111,6 +113,7 @@ def cluster_summary(found: Clusters) -> dict[str, Any]:
         ],
         "without_cleaning": found.contrast.without.quality._asdict(),
         "with_cleaning": found.contrast.cleaned.quality._asdict(),
+        "moved_share": found.contrast.moved_share,
     }
 
 

@@ -1,6 +1,7 @@
 """Draw the report's bar charts on axes that the caller supplies."""
 
 import math
+import textwrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -78,5 +79,5 @@ def draw_removal(axes: Axes, losses: list[tuple[str, float]], overall: float) ->
 
 def _bars(axes: Axes, names: list[str], lengths: list[float], colours: list[str]) -> None:
     axes.barh(range(len(names)), lengths, color=colours or None)
-    axes.set_yticks(range(len(names)), list(map(label, names)))
+    axes.set_yticks(range(len(names)), [textwrap.fill(label(name, 80), 32) for name in names], fontsize=9)
     axes.invert_yaxis()

@@ -57,11 +57,10 @@ def _place(axes: Axes, columns: Columns, kept: np.ndarray, flagged: np.ndarray) 
     else:
         reduction = learn_reduction(kept if len(kept) else flagged, columns, components=2)
         kept, flagged = (_spread(reduction.apply(points)) for points in (kept, flagged))
-        for name_axis, rank, weights in zip(
-            (axes.set_xlabel, axes.set_ylabel), ("main", "second"), reduction.axes, strict=False
-        ):
-            name_axis(_drivers(weights, columns) or f"{rank} direction")
-        axes.set(xticks=[], yticks=[])
+        xlabel, *ylabel = (_drivers(weights, columns) for weights in reduction.axes)
+        axes.set(xlabel=xlabel or "main direction", xticks=[], yticks=[])
+        if ylabel:
+            axes.set_ylabel(ylabel[0] or "second direction")
     kept, flagged = (points.clip(-_LARGEST, _LARGEST) for points in (kept, flagged))
     low, high = finite_quantiles((kept if len(kept) else flagged).T, _FRAMED)
     centre, half = (low + high) / 2, _FRAME * np.where(high > low, high - low, np.maximum(np.abs(high), 1))
@@ -81,7 +80,8 @@ def _drivers(weights: np.ndarray, columns: Columns) -> str:
     first = [index for index in np.argsort(-shares)[:2] if shares[index] > 0.15]
     if shares[first].sum() < 0.5:
         return ""
-    return f"mostly {' and '.join(label(columns.names[index], 44 // len(first)) for index in first)}"
+    names = [label(columns.names[index], 28) for index in first]
+    return "mostly " + (" and " if sum(map(len, names)) < 24 else "\nand ").join(names)
 
 
 def _spread(points: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ from hiforest.report.evidence import Evidence
 from hiforest.wording import count, percent, shortened
 
 LABELLED = "labelled as an anomaly"
-MOST_VALUES = 1000
 SMALLEST_GROUP = 10  # of fewer rows, losing most is what removing outliers is for
 _MOST_WARNINGS = 5
-_HEAD_ROWS = 2 * MOST_VALUES
+_MOST_VALUES = 50_000
+_MOST_LEFT_OUT_VALUES = 1000  # with more, a left-out column is taken for an ID
 
 
 class Cause(NamedTuple):
@@ -84,7 +84,7 @@ class Tally:
         return [Cause(name, rows, self._examples[name][1]) for name, rows in ranked]
 
     def groups(self) -> list[Group]:
-        """What removal takes from each value of each category column (the first `MOST_VALUES` of one)."""
+        """What removal takes from each value of each category column and left-out column."""
         return [
             Group(column, value, rows, removed, column != self.label and SMALLEST_GROUP <= rows < 2 * removed)
             for column, values in self._groups.items()
@@ -142,7 +142,8 @@ class Tally:
     def _add_left_out(self, table: Table, flagged: np.ndarray) -> None:
         for name, column in zip(column_names(table) or (), arrow_columns(table), strict=True):
             # The look at the head saves naming each cell of an ID column.
-            if len(self._groups.get(name, ())) == MOST_VALUES or len(column[:_HEAD_ROWS].unique()) >= MOST_VALUES:
+            head = column[: 2 * _MOST_LEFT_OUT_VALUES].unique()
+            if max(len(head), len(self._groups.get(name, ()))) > _MOST_LEFT_OUT_VALUES:
                 self._identifiers.add(name)
             if name not in self._identifiers:
                 self._add_group(name, *codes(column), flagged)
@@ -155,6 +156,6 @@ class Tally:
         groups = self._groups.setdefault(column, {})
         for name, rows, removed in counts:
             value = name or None
-            if rows and (value in groups or len(groups) < MOST_VALUES):
+            if rows and (value in groups or len(groups) < _MOST_VALUES):
                 rows_before, removed_before = groups.get(value, (0, 0))
                 groups[value] = (rows_before + rows, removed_before + removed)
