@@ -79,6 +79,15 @@ def test_labelled_rows_go_and_the_label_is_no_feature(tmp_path, capsys, streamed
     assert summary_of(capsys, "fit", source, "-o", tmp_path / "model", "--label", "known")["known_anomalies"] == 1
 
 
+def test_an_unknown_word_for_normal_does_not_remove_most_rows(tmp_path, capsys):
+    lines = [line.replace("\n", ",legit\n" if row % 10 else ",\n") for row, line in enumerate(trip_lines())]
+    source = write_trips(tmp_path / "in.csv", lines, HEADER.replace("\n", ",known\n"))
+    command = ["clean", source, "-o", tmp_path / "out.csv", "--label", "known"]
+    assert hiforest(*command) == 1
+    assert "such as 'legit'; say which labels are --normal" in capsys.readouterr().err
+    assert summary_of(capsys, *command, "--normal", "legit")["kept"] > 480
+
+
 def test_it_warns_when_most_of_an_ignored_group_would_go(tmp_path, capsys):
     lines = trip_lines(2000) + [f"{2001 + row},099,{900 + 70 * row},5,x{row}\n" for row in range(12)]
     source = write_trips(tmp_path / "in.csv", lines)

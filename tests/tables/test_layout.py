@@ -148,6 +148,20 @@ def test_any_bytes_are_a_table_or_a_message(tmp_path_factory, content, header_ro
         assert "zip()" not in str(error)
 
 
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(len(HEADER) + 1, len(CLEAN)), PIECES), min_size=1, max_size=3))
+def test_no_line_is_dropped_without_a_word(tmp_path_factory, insertions):
+    text = CLEAN
+    for place, piece in insertions:
+        text = text[:place] + piece + text[place:]
+    try:
+        rows = read(written(tmp_path_factory.getbasetemp(), text))
+    except ValueError:
+        return
+    copied = rows.table.layout.header_text + "".join(rows.raw["text"].to_pylist())
+    assert copied.rstrip("\r\n") == text.rstrip("\r\n") or any("Skipped" in note for note in rows.table.notes)
+
+
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(
     st.lists(

@@ -53,6 +53,11 @@ def test_json_keys_from_anywhere_and_cells_as_typed(tmp_path):
     assert all_rows(path).cells.to_pydict() == {"x": ["1.50", "n/a"], "tags": [None, '[1, {"a": "é"}]']}
 
 
+def test_json_text_with_half_an_emoji(tmp_path):
+    path = written(tmp_path, '{"x": 1, "text": "a\\ud83d"}\n{"x": 2}\n')
+    assert all_rows(path).cells["text"].to_pylist() == ["a\\ud83d", None]
+
+
 def test_parquet_types(tmp_path):
     table = pa.table(
         {

@@ -23,6 +23,8 @@ from hiforest.tables.opening import open_table
 from hiforest.tables.reading import Reading
 from hiforest.tables.sampling import Reservoir
 from hiforest.tables.table_file import TableFile
+from hiforest.tables.words import tidy
+from hiforest.wording import count
 
 Result = TypeVar("Result")
 
@@ -66,12 +68,21 @@ class SampledTable:
         elif (self.row_count or 0) < 2:
             raise ValueError(f"the table has {'one row' if self.row_count else 'no rows'}; a model needs at least 2")
         else:
+            self._check_labels(unlabelled, anomalies)
             self.readings = infer_readings(
                 sample.cells, self.row_count or 0, reading, table.separator, self.label, self.by
             )
         self.sample = sample.read_as(self.readings)
         self._unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
         self.anomalies = anomalies.read_as(self.readings)
+
+    def _check_labels(self, unlabelled: Batch, anomalies: Batch) -> None:
+        """A word for normal rows that we do not know, such as "legit", would pass for a kind of anomaly."""
+        if not self.label or 2 * self.known_count <= (self.row_count or 0):
+            return
+        if len(unlabelled) < 2 or not (self.fitting.normal or len(tidy(unlabelled.text(self.label)).drop_null())):
+            [(kind, _)] = Counter(self.kinds(anomalies)).most_common(1)
+            raise ValueError(f"--label marks most rows as anomalies, such as {kind!r}; say which labels are --normal")
 
     @property
     def sample_size(self) -> int:
@@ -138,10 +149,7 @@ class SampledTable:
         """Only the labels of `anomalies` are looked at."""
         labels: dict[str, Any] = {}
         if len(anomalies):
-            kinds = self.kinds(anomalies)
-            if len(unlabelled) < 2:
-                raise ValueError(f"--label marks every row as an anomaly, such as {kinds[0]!r}; say which are --normal")
-            labels = {"anomalies": anomalies.values, "kinds": kinds.tolist()}
+            labels = {"anomalies": anomalies.values, "kinds": self.kinds(anomalies).tolist()}
         values = unlabelled.values
         if not self.unread:
             self._count_unread(unlabelled)
@@ -149,7 +157,9 @@ class SampledTable:
             return fit_model(values, self.fitting.settings(), threads=self.threads, **labels)
         from hiforest.model.groups import fit_grouped
 
-        return fit_grouped(values, self.by, self.fitting.settings(), threads=self.threads, **labels)
+        model = fit_grouped(values, self.by, self.fitting.settings(), threads=self.threads, **labels)
+        self.table.note(f"{count(len(model.names), 'value')} of {self.by} had enough rows for a model of their own.")
+        return model
 
 
 def _side_by_side(

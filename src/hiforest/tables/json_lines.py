@@ -49,7 +49,11 @@ class JsonLinesFile(TableFile):
             cells = [record.get(key) for record in records]
             if not set(map(type, cells)) <= {str, type(None)}:
                 cells = [_as_text(cell, raw, row, key) for row, cell in enumerate(cells)]
-            columns[name] = pa.array(cells, pa.string())
+            try:
+                columns[name] = pa.array(cells, pa.string())
+            except UnicodeEncodeError:  # half an emoji, where a text was cut short
+                whole = [cell and cell.encode(errors="backslashreplace") for cell in cells]
+                columns[name] = pa.array(whole, pa.string())
         return pa.table(columns)
 
     def model_cells(self, raw: pa.Table, readings: Sequence[Reading]) -> pa.Table:

@@ -82,7 +82,7 @@ def source_name(path: Path) -> str:
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, pa.ArrowException) as error:
+    except (ValueError, OSError, pa.ArrowException) as error:
         raise ValueError(f"cannot read {source_name(path)}: {error}") from None
 
 

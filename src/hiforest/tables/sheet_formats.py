@@ -17,8 +17,6 @@ def number_formats(path: Path, sheet: str, first_row: int) -> dict[int, str | in
     from xlsxwriter.utility import xl_cell_to_rowcol
 
     with ZipFile(path) as archive:
-        if not {"xl/styles.xml", "xl/workbook.xml"} <= set(archive.namelist()):
-            return {}
         styles = fromstring(archive.read("xl/styles.xml"))
         patterns = {each.get("numFmtId"): each.get("formatCode") for each in styles.iterfind("{*}numFmts/*")}
         numbers = (each.get("numFmtId", "0") for each in styles.iterfind("{*}cellXfs/*"))

@@ -14,6 +14,7 @@ from hiforest.tables.header import find_header
 from hiforest.tables.layout import HEAD_LINES, layout_notes
 from hiforest.tables.names import distinct_names, listed, match_name
 from hiforest.tables.options import ReadOptions
+from hiforest.tables.sheet_formats import number_formats
 from hiforest.tables.table_file import TableFile, rows_per_block
 from hiforest.tables.totals import is_total
 
@@ -59,11 +60,12 @@ class SheetFile(TableFile):
 
     def number_formats(self) -> dict[int, str | int]:
         """By the place of each column that shows its numbers in one way."""
-        from hiforest.tables.sheet_formats import number_formats
-
         top, left = self._corner
         timed = {place for row in self.rows[:HEAD_LINES] for place, cell in enumerate(row) if type(cell) in _TIMES}
-        found = number_formats(self._path, self.sheet, top).items()
+        try:
+            found = number_formats(self._path, self.sheet, top).items()
+        except (KeyError, SyntaxError):  # an ods or xlsb workbook, or XML that only calamine forgives
+            return {}
         return {column - left: shown for column, shown in found if shown and column - left not in timed}
 
     def _load(self, path: Path, wanted: str | None) -> tuple[list[list[Any]], str, tuple[int, int]]:
@@ -93,7 +95,8 @@ class SheetFile(TableFile):
 
 def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
     """The one named, or else the first that is longer than a cover sheet, or else the largest."""
-    names = workbook.sheet_names
+    if not (names := workbook.sheet_names):
+        raise ValueError("the workbook has no sheets")
     load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
         if (name := match_name(wanted, names)) is None:
