@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 
+import numpy as np
 import pytest
 from commands import HEADER, HIFOREST, PLANTED, hiforest, records, summary_of, trip_lines, write_trips
 
@@ -51,6 +52,14 @@ def test_a_sorted_file_keeps_its_second_half(tmp_path, capsys, streamed):
     lines[2000:] = [line.replace(",0", ",9", 1).replace(',"trip', 'e2,"trip') for line in lines[2000:]]
     summary = summary_of(capsys, "clean", write_trips(tmp_path / "in.csv", lines), "-o", tmp_path / "out.csv")
     assert summary["outliers"] < 80
+
+
+def test_a_cluster_that_is_small_in_the_sample_but_large_in_the_file_is_kept(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(100_000, 2))
+    rows[-1000:] += 12
+    np.save(tmp_path / "in.npy", rows)
+    assert hiforest("clean", tmp_path / "in.npy", "-o", tmp_path / "out.npy") == 0
+    assert np.count_nonzero(np.load(tmp_path / "out.npy").sum(axis=1) > 12) > 900
 
 
 def test_late_surprises_are_read_or_counted(tmp_path, capsys, streamed):

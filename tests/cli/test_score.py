@@ -84,10 +84,13 @@ def test_the_top_alerts_are_the_highest_of_the_whole_file(tmp_path, monkeypatch,
     monkeypatch.setattr(streams, "BLOCK_BYTES", 3000)
     command = ["score", write_trips(tmp_path / "in.csv"), "--model", model, "--false-alarm-rate", "10%", "-o"]
     assert hiforest(*command, tmp_path / "all.csv", "--alerts") == 0
-    assert hiforest(*command, tmp_path / "top.csv", "--top", 7) == 0
+    assert hiforest(*command, tmp_path / "top.csv", "--alerts", "--top", 7) == 0
     ranked = sorted(records(tmp_path / "all.csv"), key=lambda row: -float(row["anomaly_score"]))
     assert records(tmp_path / "top.csv") == ranked[:7]
-    assert len(ranked) > 7
+    assert hiforest(*command, tmp_path / "top.csv", "--top", len(ranked) + 1) == 0
+    *flagged, next_highest = records(tmp_path / "top.csv")
+    assert [row["id"] for row in flagged] == [row["id"] for row in ranked]
+    assert (next_highest["is_outlier"], bool(next_highest["reason"])) == ("false", True)
 
 
 def test_no_rows_give_a_header(tmp_path, model):

@@ -44,7 +44,7 @@ class Job(SampledTable):
             self.threshold_rule = f"to flag {percent(fitting.share)} of the rows"
         elif model is not None:
             self.threshold_rule = "when the model was fitted"
-        self.model = self.fit() if model is None else model
+        self.model = self.fit_rows(self.unlabelled, self.anomalies) if model is None else model
         self._scores: np.ndarray | None = None
         sampled_all = model is None and len(self.sample) == self.row_count
         if fitting.share is not None and self.row_count and not sampled_all:

@@ -29,7 +29,7 @@ from hiforest.wording import count
 Result = TypeVar("Result")
 
 _SAMPLE_CELLS = 1 << 23
-_LEAST_SAMPLE_ROWS = 4096
+_LEAST_SAMPLE_ROWS = 1000
 _GROUPS_IN_FULL = 8  # with --by, this many equal groups each get a whole sample
 _MOST_THREADS = 8  # each holds a block of the file, and more would only wait for the disk
 
@@ -55,7 +55,6 @@ class SampledTable:
             raise ValueError(f"--label: the model would see column {self.label!r}, and a label is never a feature")
         self.unread: Counter[str] = Counter()  # by column, the cells taken as missing in the last pass
         self.unread_examples: dict[str, str] = {}
-        self.readings: list[Reading] = []
 
         if table.live:
             self._arriving = read_batches(table)
@@ -73,7 +72,7 @@ class SampledTable:
                 sample.cells, self.row_count or 0, reading, table.separator, self.label, self.by
             )
         self.sample = sample.read_as(self.readings)
-        self._unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
+        self.unlabelled = unlabelled.read_as(self.readings) if self.label else self.sample
         self.anomalies = anomalies.read_as(self.readings)
 
     def _check_labels(self, unlabelled: Batch, anomalies: Batch) -> None:
@@ -137,27 +136,19 @@ class SampledTable:
             self.unread[column] += len(cells)
             self.unread_examples.setdefault(column, cells[0].as_py())
 
-    def fit(self, rows: Batch | None = None) -> Any:
-        """A `Model`, or with --by a `GroupedModel`, of the sample or of `rows`, with their labels."""
-        unlabelled, anomalies = self._unlabelled, self.anomalies
-        if rows is not None:
-            known = is_known(self.kinds(rows))
-            unlabelled, anomalies = rows.take(~known), rows.take(known)
-        return self.fit_rows(unlabelled, anomalies)
-
     def fit_rows(self, unlabelled: Batch, anomalies: Batch) -> Any:
-        """Only the labels of `anomalies` are looked at."""
-        labels: dict[str, Any] = {}
+        """A `Model`, or with --by a `GroupedModel`. Only the labels of `anomalies` are looked at."""
+        given: dict[str, Any] = {"threads": self.threads}
         if len(anomalies):
-            labels = {"anomalies": anomalies.values, "kinds": self.kinds(anomalies).tolist()}
+            given |= {"anomalies": anomalies.values, "kinds": self.kinds(anomalies).tolist()}
         values = unlabelled.values
-        if not self.unread:
-            self._count_unread(unlabelled)
+        self._count_unread(unlabelled)
+        population = (self.row_count or 0) - self.known_count if len(self.sample) != self.row_count else None
         if not self.by:
-            return fit_model(values, self.fitting.settings(), threads=self.threads, **labels)
+            return fit_model(values, self.fitting.settings(), population=population, **given)
         from hiforest.model.groups import fit_grouped
 
-        model = fit_grouped(values, self.by, self.fitting.settings(), threads=self.threads, **labels)
+        model = fit_grouped(values, self.by, self.fitting.settings(), **given)
         self.table.note(f"{count(len(model.names), 'value')} of {self.by} had enough rows for a model of their own.")
         return model
 

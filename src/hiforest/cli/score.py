@@ -21,7 +21,7 @@ from hiforest.cli.options import (
 )
 
 Alerts = Annotated[bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")]
-Top = Annotated[int | None, Option("--top", metavar="N", min=1, help="Write only the N highest alerts, highest first.")]
+Top = Annotated[int | None, Option("--top", metavar="N", min=1, help="Write only the N highest-scoring rows, highest first.")]
 
 
 def score(
@@ -62,7 +62,6 @@ def score(
         raise ValueError("--false-alarm-rate and --contamination both set the threshold; give one of them")
     if top and scheduler:
         raise ValueError("--top cannot go with --scheduler, where each piece of the table is written apart")
-    alerts = alerts or bool(top)
     write = partial(write_verdicts, alerts=alerts, top=top, for_report=report is not None)
     with Outputs(source, model) as outputs:
         outputs.reserve(output, outliers, folders=scheduler is not None)

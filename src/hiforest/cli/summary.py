@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hiforest.cli.sampled import SampledTable
     from hiforest.report.tally import Tally
 
-_CAUSES_SHOWN = 8
+_MOST_LINES = 8  # of reasons
 _NAMES_SHOWN = 24
 
 
@@ -89,8 +89,9 @@ def summarise(
     wanted = "" if asked is None else f"; --contamination asked for {percent(asked)}"
     say(f"{verb} {count(tally.flagged, 'outlier')} ({percent(share)} of the rows{wanted}).")
     if causes := tally.causes():
-        rows = [(cause.rows, cause.name, cause.example) for cause in causes[:_CAUSES_SHOWN]]
-        if rest := causes[_CAUSES_SHOWN:]:
+        shown = len(causes) if len(causes) <= _MOST_LINES else _MOST_LINES - 1
+        rows = [(cause.rows, cause.name, cause.example) for cause in causes[:shown]]
+        if rest := causes[shown:]:
             rows.append((sum(cause.rows for cause in rest), count(len(rest), "other reason"), ""))
         show_table(["rows", "reason", "example"], rows)
     for warning in warnings:

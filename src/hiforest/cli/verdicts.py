@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from hiforest.cli.job import Job
+from hiforest.model.reasons import reasons
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch, join_batches
 from hiforest.tables.opening import STANDARD_STREAM
@@ -34,20 +35,21 @@ def write_verdicts(
     highest: list[_Verdicts] = []
     for batch, scores in job.scored(bar=not (output == STANDARD_STREAM and sys.stdout.isatty())):
         flagged = scores > job.model.threshold
-        reasons = np.full(len(batch), None)
-        reasons[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
-        every = _Verdicts(batch, dict(zip(_ADDED, (scores, flagged, job.model.p_values(scores), reasons), strict=True)))
+        why = np.full(len(batch), None)
+        why[flagged] = tally.add(batch.values, scores, batch.left_out, worded=True)
+        every = _Verdicts(batch, dict(zip(_ADDED, (scores, flagged, job.model.p_values(scores), why), strict=True)))
         odd = every.take(flagged)
         if alerts:
             odd.columns["nearest_kind"] = job.model.nearest_kind(batch.values.filter(flagged))
         if only_outliers:
             only_outliers.write(*odd)
+        wanted = odd if alerts else every
         if top:
-            highest = [_highest([*highest, odd], top)]
+            highest = [_highest([*highest, wanted], top)]
         else:
-            main.write(*(odd if alerts else every))
-    for verdicts in highest:
-        main.write(*verdicts)
+            main.write(*wanted)
+    for rows, columns in highest:
+        main.write(rows, columns | {"reason": reasons(job.model, rows.values)})  # also of those below the threshold
     return tally
 
 
