@@ -154,7 +154,8 @@ def test_a_worker_gets_the_model_once_and_starts_no_threads(client):  # noqa: F8
         da.random.default_rng(0).normal(size=(200_000, 4), chunks=(10_000, 4)),
     )
     dask.compute(fitted.anomaly_score(array).sum(), fitted.explain(array).sum())
-    assert max(client.run(lambda: getattr(sys, "arrivals", 0)).values()) == 1
+    # Not once for each of 40 tasks. If Dask moves the task that holds it, one worker unpacks it twice.
+    assert max(client.run(lambda: getattr(sys, "arrivals", 0)).values()) in (1, 2)
     names = client.run(lambda: [thread.name for thread in threading.enumerate()])
     assert "hiforest" not in str(names)
 

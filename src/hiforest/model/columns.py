@@ -1,7 +1,9 @@
 """From a user's columns to the model's features."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +32,7 @@ _PROBE_ROWS = 255
 _NAMES_SHOWN = 5
 _ROWS_A_CONVERSION = 2**14  # enough to hide what a frame's library spends on each column
 _COLUMNS_READ_TOGETHER = 12
+_MANY_COLUMNS = 64
 
 
 class Reader(NamedTuple):
@@ -72,7 +75,14 @@ class Columns(NamedTuple):
             return Reader(features.__getitem__, 1)
         cheap = not is_frame(table) and table.dtype.kind in "fiub"
         fewest = 1 if cheap else min(most, _ROWS_A_CONVERSION // 8) if self.direct else most
-        return Reader(lambda part: self._features(slice_rows(table, part)), fewest)
+        # pandas gives up the interpreter for each column's short copy, so threads do better to take turns.
+        turn = threading.Lock() if hasattr(table, "iloc") and len(self.names) > _MANY_COLUMNS else nullcontext()
+
+        def read(part: slice) -> np.ndarray:
+            with turn:
+                return self._features(slice_rows(table, part))
+
+        return Reader(read, fewest)
 
     def blocks(self, table: Table) -> Iterator[np.ndarray]:
         """Check the table, and give its features for consecutive rows: a float array whole, the rest in blocks."""
