@@ -86,3 +86,10 @@ def test_the_seed_alone_decides_the_trees():
     for mine, other in zip(forest[1:], grow(trees=300, threads=3)[1:], strict=True):
         assert_array_equal(mine, other)
     assert not np.array_equal(forest.starts, grow(trees=300, seed=1).starts)
+
+
+@pytest.mark.parametrize("key_bits", [8, 16])
+def test_no_threshold_lies_on_a_columns_centre(key_bits):
+    forest = grow(trees=500, key_bits=key_bits)
+    nodes = np.delete(forest.nodes, 2 * forest.starts[1:] - 1, axis=0)  # each tree's last row is unused
+    assert np.abs(nodes[:, THRESHOLD].view(np.float32)).min() > 1e-5

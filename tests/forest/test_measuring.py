@@ -114,19 +114,22 @@ def test_sums_are_bit_identical_for_any_batch_and_position(columns, projected):
         assert_array_equal(measure(features[start : start + rows], scaling, forest), whole[:, start : start + rows])
 
 
-@pytest.mark.parametrize(("trees", "rows", "depth"), [(1024, 512, 10), (3, 3000, 12), (3, 3000, 3000), (5, 257, 257)])
+@pytest.mark.parametrize(("trees", "rows", "depth"), [(1024, 512, 9), (3, 3000, 12), (3, 3000, 3000), (5, 257, 257)])
 def test_large_forests(trees, rows, depth):
     scaling, forest = grown(table(3000, 5), trees=trees, rows=rows, depth=depth)
-    features = table(70, 5, seed=1)
-    assert_allclose(measure(features, scaling, forest), oracle.sums(features, scaling, forest), rtol=1e-5)
+    features = table(520, 5, seed=1)
+    expected = oracle.sums(features, scaling, forest)
+    assert_allclose(measure(features, scaling, forest), expected, rtol=1e-5)
+    assert_allclose(measure(features[:5], scaling, forest), expected[:, :5], rtol=1e-5)
 
 
-@pytest.mark.parametrize("rows", [2, 16, 17, 127, 128, 129, 255, 256])
-def test_every_leaf_of_a_full_tree_is_reached(rows):
-    training = table(rows, 4)
-    scaling, forest = grown(training, rows=rows, depth=rows, key_bits=16)
+@pytest.mark.parametrize("rows", [2, 16, 17, 127, 128, 129, 255, 256, 257])
+@pytest.mark.parametrize("key_bits", [8, 32])
+def test_every_leaf_of_a_full_tree_is_reached(rows, key_bits):
+    training = np.column_stack(np.divmod(np.arange(rows), 16)).astype(float)
+    scaling, forest = grown(training, rows=rows, depth=rows, key_bits=key_bits)
     assert len(np.unique(leaves_of(training, scaling, forest))) == forest.tree_count * rows
-    assert_agrees(training, scaling, forest)
+    assert_agrees(np.tile(training, (512 // rows + 1, 1)), scaling, forest)
 
 
 @pytest.mark.parametrize("points", [1, 3, 100])

@@ -12,6 +12,7 @@ from typing import Any
 import numba
 from llvmlite import binding as llvm
 from numba.core import codegen, compiler, event
+from numba.extending import register_jitable
 
 from hiforest.forest.arrays import numba_type
 
@@ -47,6 +48,8 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "pi
 
 # A part of a kernel.
 step: Callable[[Callable[..., Any]], Any] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+# A function that kernels call on vectors, and everyone else on arrays.
+formula: Callable[[Callable[..., Any]], Any] = register_jitable(**_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

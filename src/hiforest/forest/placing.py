@@ -112,18 +112,19 @@ def weigh_rows(
 
 @step
 def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
-    """Replace each squared length with the residual. Rows go in pairs, so one more may be read and written."""
+    """Replace each squared length with the residual. Rows go in pairs, so one more may be written."""
     width = projection.shape[0]
     for strip in range(0, width, _STRIP):
         for row in range(0, rows, 2):
-            source, sums = at(cells, row * width), at(coordinates, row * PROJECTED)
+            one, other = at(cells, row * width), at(cells, smaller(row + 1, rows - 1) * width)
+            sums = at(coordinates, row * PROJECTED)
             first = second = splat(0, np.float32, PROJECTED)
             if strip:
                 first, second = load(sums, 0, PROJECTED), load(sums, PROJECTED, PROJECTED)
             for column in range(strip, smaller(strip + _STRIP, width)):
                 directions = load(projection, column * PROJECTED, PROJECTED)
-                first = multiply_add(source[column], directions, first)
-                second = multiply_add(source[width + column], directions, second)
+                first = multiply_add(one[column], directions, first)
+                second = multiply_add(other[column], directions, second)
             store(sums, 0, first)
             store(sums, PROJECTED, second)
     for row in range(rows):

@@ -7,9 +7,9 @@ only basic IEEE operations, and a projection adds up multiples of a power of two
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from hiforest.forest.arrays import Doubles, FloatRows, Floats, check_arrays, require
+from hiforest.forest.compiling import formula
 from hiforest.forest.tiles import PIECE
 
 LIMIT = 2.0**50  # about 1e15 spreads from the centre: as good as infinite, yet its square fits a float32
@@ -75,30 +75,30 @@ def weighted_metric(weights: np.ndarray) -> Metric:
     return Metric(weights.astype(np.float32), np.empty((0, PROJECTED), np.float32), alarms)
 
 
-@register_jitable
+@formula
 def standardised(features: Any, centre: Any, gain: Any) -> Any:
     """In float64, so that no origin or unit loses digits. Back ends round the result to float32."""
     return np.minimum(np.maximum((features - centre) * gain, -LIMIT), LIMIT)
 
 
-@register_jitable
+@formula
 def sided(values: Any, below: Any, above: Any) -> Any:
     """Each value's size, weighted by its side of the centre."""
     return np.maximum(values * below, values * above)
 
 
-@register_jitable
+@formula
 def bent(values: Any, below: Any, above: Any) -> Any:
     """4 ((1 + b v)^(1/4) - 1) / b, in a form that holds at b = 0: linear near the centre, a fourth root far out."""
     root = np.sqrt(sided(values, below, above) + 1.0)
     return values * 4.0 / ((root + 1.0) * (np.sqrt(root) + 1.0))
 
 
-@register_jitable
+@formula
 def on_grid(values: Any) -> Any:
     return np.rint(values * GRID) * (1 / GRID)
 
 
-@register_jitable
+@formula
 def residual(squared_length: Any, squared_projection: Any) -> Any:
     return np.sqrt(np.maximum(squared_length - squared_projection, 0.0))

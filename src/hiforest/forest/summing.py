@@ -7,6 +7,7 @@ import numpy as np
 
 from hiforest.forest.arrays import FloatRows, Floats
 from hiforest.forest.compiling import step
+from hiforest.forest.room import ROW_SUMS, Room
 from hiforest.forest.tiles import GROUP, GROVE, LEAF_STRIDE, LINE, PIECE, smaller
 from hiforest.forest.vectors import (
     Pointer,
@@ -18,15 +19,11 @@ from hiforest.forest.vectors import (
     load,
     load_runs,
     multiply_add,
-    reinterpret,
     repeat,
     row_sums,
     splat,
     store,
 )
-
-ROW_SUMS = 3 * GROVE
-SPARE = 2 * GROVE * GROUP
 
 
 @step
@@ -43,48 +40,33 @@ def folded_sums(sums: Pointer, row: int) -> tuple[float, float, float]:
 
 
 @step
-def _square_distances(
-    centroids: Pointer, width: int, leaves: Pointer, coordinates: Pointer, rows: int, spare: Pointer
-) -> None:
-    offsets = reinterpret(at(spare, GROVE * GROUP), np.int32)
+def _square_distances(centroids: Pointer, width: int, first: int, rows: int, room: Room) -> None:
     for row in range(0, rows, LINE):
         for tree in range(GROVE):
-            store(offsets, tree * GROUP + row, load(leaves, tree * LEAF_STRIDE + row, LINE) * width)
+            store(room.offsets, tree * GROUP + row, load(room.leaves, tree * LEAF_STRIDE + first + row, LINE) * width)
     for row in range(rows):
-        reached, own = load_runs(offsets, row, GROUP, GROVE, 1), at(coordinates, row * width)
+        reached, own = load_runs(room.offsets, row, GROUP, GROVE, 1), at(room.coordinates, (first + row) * width)
         gaps = repeat(load(own, 0, PIECE), GROVE) - gather(centroids, reached, PIECE)
         squares, column = gaps * gaps, PIECE
         while column < width:
             gaps = repeat(load(own, column, PIECE), GROVE) - gather(at(centroids, column), reached, PIECE)
             squares, column = multiply_add(gaps, gaps, squares), column + PIECE
-        store(spare, row * GROVE, row_sums(squares))
+        store(room.squares, row * GROVE, row_sums(squares))
 
 
 @step
-def add_grove(
-    paths: Pointer,
-    centroids: FloatRows,
-    factors: Floats,
-    trees: int,
-    leaves: Pointer,
-    coordinates: Pointer,
-    rows: int,
-    sums: Pointer,
-    spare: Pointer,
-) -> None:
+def add_grove(paths: Pointer, centroids: FloatRows, factors: Floats, trees: int, rows: int, room: Room) -> None:
     """Square roots have a loop of their own, or the next row's loads would queue behind them."""
-    width = centroids.shape[1]
+    width, leaves, sums = centroids.shape[1], room.leaves, room.sums
     for first in range(0, rows, GROUP):
         members = smaller(GROUP, rows - first)
         if width:
-            _square_distances(
-                at(centroids, 0), width, at(leaves, first), at(coordinates, first * width), members, spare
-            )
+            _square_distances(at(centroids, 0), width, first, members, room)
         for row in range(members):
             reached, own = load_runs(leaves, first + row, LEAF_STRIDE, GROVE, 1), at(sums, (first + row) * ROW_SUMS)
             store(own, 0, load(own, 0, GROVE) + first_lanes(gather(paths, reached, 1), trees, 0))
             if width:
-                distances = np.sqrt(load(spare, row * GROVE, GROVE))
+                distances = np.sqrt(load(room.squares, row * GROVE, GROVE))
                 if factors.shape[0]:
                     distances = distances * gather(factors, reached, 1)
                 store(own, GROVE, load(own, GROVE, GROVE) + first_lanes(distances, trees, 0))

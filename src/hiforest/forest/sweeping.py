@@ -12,10 +12,10 @@ A mask is a cache line with a bit for each row of the block. Numbers are held as
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
-from hiforest.forest.compiling import step
-from hiforest.forest.tiles import LINE, PIECE, TILE
+from hiforest.forest.compiling import formula, step
+from hiforest.forest.room import TABLE, Room
+from hiforest.forest.tiles import LINE, PIECE, TILE, smaller
 from hiforest.forest.trees import COLUMN, END, FIRST, KEY, MIDDLE, TEST
 from hiforest.forest.vectors import (
     Pointer,
@@ -31,11 +31,22 @@ from hiforest.forest.vectors import (
     transposed,
 )
 
-TABLE = 17 * LINE
 _WHOLE = 2.0**23  # a float32 above this is rounded to a whole number, which its lowest bits spell
 
 
-@register_jitable
+@step
+def sweep_sizes(starts: Pointer, trees: int, batch: int, key_bits: int) -> tuple[int, int, int]:
+    """The bits that hold both a key and a leaf's number, and the most leaves in a tree and in a batch."""
+    bits, in_tree, in_batch = key_bits, 0, 0
+    for tree in range(trees):
+        own, batched = starts[tree + 1] - starts[tree], starts[smaller(tree + batch, trees)] - starts[tree]
+        in_tree, in_batch = own if own > in_tree else in_tree, batched if batched > in_batch else in_batch
+    while in_tree > 1 << bits:
+        bits *= 2
+    return bits, in_tree, in_batch
+
+
+@formula
 def rising(bits: Any) -> Any:
     """A float32's bits, rearranged to rise with it when read without a sign."""
     return bits ^ (bits >> 31 | -(2**31))
@@ -101,37 +112,27 @@ def _at_least(tables: Pointer, key: int, digit: int, on_lower_digits: Any) -> An
 
 
 @step
-def run_tests(
-    tests: Pointer, count: int, planes: Pointer, bits: int, key_bits: int, tables: Pointer, outcomes: Pointer
-) -> None:
+def run_tests(tests: Pointer, count: int, bits: int, key_bits: int, room: Room) -> None:
     """For each test, the mask of the rows that go right. Tests come by column, so that the tables stay in cache."""
-    tabled = -1
+    tables, tabled = room.tables, -1
     for test in range(count):
         column, key = tests[2 * test + COLUMN], tests[2 * test + KEY]
         if column != tabled:
             tabled = column
             for digit in range(key_bits // 4):
-                _tabulate(at(planes, (column * bits + 4 * digit) * LINE), at(tables, digit * TABLE))
+                _tabulate(at(room.keys, (column * bits + 4 * digit) * LINE), at(tables, digit * TABLE))
         right = _at_least(tables, key, 1, load(tables, (key & 15) * LINE, LINE))
         if key_bits > 8:
             right = _at_least(tables, key, 3, _at_least(tables, key, 2, right))
             for digit in range(4, key_bits // 4):
                 right = _at_least(tables, key, digit, right)
-        store(outcomes, test * LINE, right)
+        store(room.outcomes, test * LINE, right)
 
 
 @step
-def sweep(
-    splits: Pointer,
-    start: int,
-    count: int,
-    outcomes: Pointer,
-    bits: int,
-    masks: Pointer,
-    planes: Pointer,
-    leaves: Pointer,
-) -> None:
+def sweep(splits: Pointer, start: int, count: int, bits: int, room: Room, leaves: Pointer) -> None:
     """Write the leaf that each row reaches, in the tree that has `count` leaves from `start`."""
+    masks, planes, outcomes = room.masks, room.tables, room.outcomes
     store(masks, 0, splat(-1, np.int32, LINE))
     store(masks, count * LINE, splat(0, np.int32, LINE))
     for number in range(start, start + count - 1):

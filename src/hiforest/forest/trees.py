@@ -64,11 +64,10 @@ class Forest(NamedTuple):
             "the forest's arrays do not fit together",
         )
         size_at_split, size_at_node = np.repeat(sizes, sizes), np.repeat(sizes, 2 * sizes)
-        has_right = self.nodes[:, THRESHOLD].view(np.float32) != np.inf
         batch_sizes = np.add.reduceat(sizes, np.arange(0, len(sizes), self.batch))
         indexes = [
             (self.nodes[:, COLUMN], width),
-            (self.nodes[:, LEFT], 2 * size_at_node - has_right),
+            (self.nodes[:, LEFT], 2 * size_at_node - 1),
             (self.nodes[:, LEAF], size_at_node),
             (self.splits[:, :TEST], size_at_split[:, None] + 1),
             (self.splits[:, TEST], np.repeat(batch_sizes, batch_sizes)),

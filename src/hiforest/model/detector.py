@@ -44,7 +44,12 @@ class Model(NamedTuple):
             from hiforest.backends.gpu.scoring import score_table
 
             return score_table(self, table)
-        if type(table) is np.ndarray and table.shape == (1, len(self.columns.names)) and self.columns.direct and table.dtype.kind == "f":
+        if (
+            type(table) is np.ndarray
+            and table.shape == (1, len(self.columns.names))
+            and self.columns.direct
+            and table.dtype.kind == "f"
+        ):
             return self._scores(table)  # the checks of other tables would take as long as the trees
         return self._by_row(table, self._scores, threads)
 
