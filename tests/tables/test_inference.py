@@ -33,6 +33,7 @@ def reading_of(name, cells, **options):
         ("VendorID", cycled(1, 2, 2), "category"),
         ("salary", np.sort(RANDOM.choice(10**6, ROWS, replace=False)), "number"),
         ("paid", RANDOM.integers(100, size=ROWS), "number"),
+        ("VENDORID", cycled(1, 2, 2), "category"),
         ("payment_type", cycled(1, 2, 3), "category"),
         ("Zip Code", RANDOM.integers(10**4, 10**5, ROWS), "left out (ID)"),
         ("lines of code", RANDOM.integers(10**5, size=ROWS), "number"),

@@ -68,6 +68,7 @@ def test_reads_as_the_clean_file(tmp_path, text):
         ("brand,x\nShell,2\nBP,3\nTotal,4\n", ("brand", "x"), 3),
         ("# x y\n1.5 2.5\n3.5 1\n", ("#x", "y"), 2),
         ("# a note\n#,x\n1,2.5\n2,1\n", ("#", "x"), 2),
+        ("\uff11\uff0e\uff15,a\0\n2.5,b\n3,a\n", ("column_1", "column_2"), 3),
         ("#f00,2.5\n#0f0,1\nblue,3\n", ("column_1", "column_2"), 3),
         ("x,y\nerror,1\n2,3\n4,5\n6,7\n", ("x", "y"), 4),
     ],

@@ -21,7 +21,9 @@ from hiforest.cli.options import (
 )
 
 Alerts = Annotated[bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")]
-Top = Annotated[int | None, Option("--top", metavar="N", min=1, help="Write only the N highest-scoring rows, highest first.")]
+Top = Annotated[
+    int | None, Option("--top", metavar="N", min=1, help="Write only the N highest-scoring rows, highest first.")
+]
 
 
 def score(

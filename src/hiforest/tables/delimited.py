@@ -166,6 +166,6 @@ def _decoded(lines: Sequence[bytes]) -> list[str]:
             text.append(line.decode())
         except UnicodeDecodeError:
             raise not_utf8(number) from None
-    if text and "\0" in text[0]:  # UTF-16 without its mark
+    if text and 4 * text[0].count("\0") > len(text[0]):  # UTF-16 without its mark
         raise not_utf8(1)
     return text

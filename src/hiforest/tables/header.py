@@ -1,6 +1,7 @@
 """Tell the header from titles, export details, units and data, in the first rows of a grid of text."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -21,7 +22,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Sequence[Row], width: int, header_row: int | None = None) -> Header:
     """Find the header among rows whose data is `width` cells wide. `header_row` counts from 1; 0 is none."""
-    rows = [list(map(str.strip, row)) for row in rows]
+    rows = [[unicodedata.normalize("NFKC", cell).strip() for cell in row] for row in rows]
     filled = [number for number, row in enumerate(rows) if any(row)]
     body = [rows[number] for number in filled if len(rows[number]) == width]
     body = body[min(len(body) // 2, _SEARCHED_ROWS) :][: max(_SEARCHED_CELLS // width, 9)]

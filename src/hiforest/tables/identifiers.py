@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from hiforest.tables.words import folded
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "code", "zip", "zipcode", "postcode", "phone", "tel", "sku", "ean", "isbn"}
+# Databases fold names to one case, and "paid" or "centroid" is no ID.
+_JOINED_ID = re.compile(r"(user|customer|client|vendor|account|order|product|item|session|device|location|code)id$")
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "key"}  # these name measurements too, which repeat
 _KIND_WORDS = {"type", "kind", "class", "category", "status", "protocol"}
 _ROW_NUMBER_NAME = re.compile(r"#|n[or]\.?|index|idx|row[ _]?(?:n\w*)?", re.I)
@@ -40,7 +42,8 @@ def role_of_numbers(name: str, numbers: pa.Array, row_count: int) -> str | None:
 
 def _last_word(name: str) -> str:
     """Of "customer_id" and "VendorID" alike, "id". In "lines of code" the first word is the one that counts."""
-    words = re.findall(r"[^\W_]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower())
+    spaced = re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()
+    words = re.findall(r"[^\W_]+", _JOINED_ID.sub(r"\1 id", spaced))
     return words[-1] if words and not {"of", "per", "in", "by"}.intersection(words) else ""
 
 
