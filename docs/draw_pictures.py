@@ -60,7 +60,7 @@ def pca_figure(data: datasets.Dataset, keep: np.ndarray) -> Figure:
     speck, arrow = np.median(points, axis=0), {"arrowstyle": "->", "color": INK, "shrinkB": 4}
     dirty.annotate("all the good rows", speck, (0.4, 0.55), textcoords="axes fraction", color=INK, arrowprops=arrow)
     scatter(cleaned, PCA(2).fit_transform(data.X[keep]), data.labels[keep])
-    for rows, colour, name in ((data.X[keep], KEPT, "of the kept rows"), (data.X, FLAGGED, "of all rows")):
+    for rows, colour, name in ((data.X[keep], KEPT, "cleaned first"), (data.X, FLAGGED, "not cleaned")):
         shares = PCA(10).fit(rows).transform(good).var(axis=0).cumsum() / good.var(axis=0).sum()
         held.plot(range(1, 11), shares, "o-", markersize=4, color=colour, label=name)
     held.set(xlabel="components", ylabel="share of the good rows' variance", ylim=(0, 1.03))

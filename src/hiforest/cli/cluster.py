@@ -60,7 +60,7 @@ def cluster(
     Examples:
       hiforest cluster features.csv -o clusters.csv --report report.html
       hiforest cluster digits.csv -o clusters.csv -k 10 --truth class
-      hiforest cluster trips.parquet -o clusters.parquet --method hdbscan --ignore pickup,dropoff
+      hiforest cluster trips.parquet -o clusters.parquet --method hdbscan --ignore vendor
     """
     from hiforest.analysis.clustering import Recipe
     from hiforest.cli.cluster_job import (
