@@ -62,6 +62,12 @@ def test_infinite_and_huge_cells(backend):
         assert_like_the_oracle(backend, features, scaling, forest)
 
 
+def test_the_small_residual_of_a_row_far_out_along_the_projection(backend):
+    scaling, forest = forests.grown(forests.table(200, 96), projected=True, trees=1)
+    along = np.random.default_rng(0).normal(0, 3000, (20, 32)) @ forest.metric.projection.T
+    assert_like_the_oracle(backend, along / forest.metric.weights / scaling.gain + scaling.centre, scaling, forest)
+
+
 def test_trees_of_one_leaf_among_others(backend):
     training = np.repeat(forests.table(2, 2), [190, 10], axis=0)
     scaling, forest = forests.grown(training, rows=8, trees=12)

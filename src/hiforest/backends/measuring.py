@@ -33,7 +33,7 @@ class _Sums:
             DISTANCE: lambda: distances,
             NEAREST: lambda: nearest,
             PEAK: lambda: np.max(sided(scaled, *forest.metric.alarms), axis=1),
-            RESIDUAL: lambda: paths * 0 if residuals is None else np.max(residuals, axis=1),
+            RESIDUAL: lambda: paths * 0 if residuals is None else np.max(residuals.astype(np.float32), axis=1),
         }
 
     def __getitem__(self, which: int) -> Any:
@@ -45,8 +45,7 @@ def _placed(scaled: Any, metric: Metric) -> tuple[Any, Any]:
     weighted = scaled * metric.weights
     if not len(metric.projection):
         return weighted, None
-    rounded = on_grid(weighted)
-    # In float64, since a library may take a shortcut with a product of float32 matrices.
-    projected = on_grid(rounded.astype(np.float64) @ metric.projection).astype(np.float32)
+    rounded = on_grid(weighted).astype(np.float64)  # in which sums on the grid are exact, in any order
+    projected = on_grid(rounded @ metric.projection)
     residuals = residual(*(np.sum(rows * rows, axis=1, keepdims=True) for rows in (rounded, projected)))
-    return np.where(_IS_RESIDUAL, residuals, projected), residuals
+    return np.where(_IS_RESIDUAL, residuals, projected).astype(np.float32), residuals

@@ -14,7 +14,7 @@ from hiforest.backends.gpu.measuring import measure_features
 from hiforest.backends.gpu.tensors import Resident
 from hiforest.backends.plain_numbers import plain_model
 from hiforest.forest.threads import in_chunks
-from hiforest.model.containers import Table, as_table, row_count
+from hiforest.model.containers import Table, as_table, row_count, slice_rows
 from hiforest.model.detector import Model
 from hiforest.model.groups import AnyModel
 
@@ -28,10 +28,9 @@ def score_table(model: Model, table: Table) -> np.ndarray:
     device, table = current_device(), as_table(table)
     model.columns.check_table(table)
     scores, streams = np.empty(row_count(table)), _idle_streams(device)
-    by_position = table.iloc if hasattr(table, "iloc") else table
 
     def fill(part: slice) -> None:
-        blocks = list(model.columns.blocks(by_position[part]))
+        blocks = list(model.columns.blocks(slice_rows(table, part)))
         stream = streams.get()
         try:
             with runtime.stream(stream):
