@@ -5,6 +5,7 @@
 Numeric rows are drawn from image embeddings and mixed rows from taxi trips. Peers compute plain isolation
 only, and their time includes the conversion to the array that they need. A time is the best of the runs that fit
 in a tenth of a second, after a warm-up on fewer rows; on large inputs only the peer that won on 20,000 rows runs.
+The full run needs about 12 GB of memory.
 """
 
 import copy

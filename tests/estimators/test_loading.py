@@ -5,7 +5,7 @@ from frames import trips
 from hiforest import HybridIsolationForest, IsolationForest, load
 from hiforest.model.fitting import fit_model
 from hiforest.model.settings import Settings
-from hiforest.model.storage import load_reading, save_model
+from hiforest.model.storage import load_contents, save_model
 
 TABLE = trips(200)
 
@@ -45,6 +45,6 @@ def test_a_command_line_model_keeps_its_reading_until_it_is_refitted(tmp_path):
     forest = load(path)
     assert forest.get_params() == HybridIsolationForest(n_estimators=5, random_state=4).get_params()
     forest.add_anomalies(TABLE[:1]).save(path)
-    assert load_reading(path) == "as typed"
+    assert load_contents(path).reading == "as typed"
     forest.fit(TABLE).save(path)
-    assert load_reading(path) == ""
+    assert load_contents(path).reading == ""

@@ -50,7 +50,7 @@ def test_a_position_outside_an_arrow_table_is_an_error():
         (sparse.coo_array(np.ones(3)), "Reshape your data"),
         (np.zeros((2, 2), complex), "Complex data"),
         (pl.LazyFrame({"a": [1]}), "collect"),
-        ("trips.csv", "got a str"),
+        ("trips.csv", "read the file"),
         ({"a": [1, 2]}, "got a dict"),
     ],
 )

@@ -17,7 +17,7 @@ from specimens import SPECIMENS, answers, specimen
 from hiforest import load
 from hiforest.model.archive import METADATA, write_archive
 from hiforest.model.reasons import reasons
-from hiforest.model.storage import VERSION, load_model, load_reading, save_model
+from hiforest.model.storage import VERSION, load_contents, load_model, save_model
 
 fuzz = settings(deadline=None, derandomize=True, max_examples=50)
 
@@ -110,7 +110,7 @@ def test_a_loaded_model_gives_the_same_answers_and_the_same_file(model, rows, co
 
 def test_how_columns_were_read_is_kept(model, path):
     save_model(model, path, reading='{"é": 1}')
-    assert load_reading(path) == '{"é": 1}'
+    assert load_contents(path).reading == '{"é": 1}'
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))

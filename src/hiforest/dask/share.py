@@ -25,7 +25,7 @@ def threshold_across(scores: Sequence[Any], share: float) -> float:
     wanted = round(share * rows)
     low, high, too_many, too_few = -np.inf, np.inf, np.inf, wanted
     while len(marks := _marks(np.unique(np.concatenate(each(_marks, low, high))), low, high)):
-        excess = rows - sum(each(np.searchsorted, marks, "right")) - wanted
+        excess = rows - np.sum(each(np.searchsorted, marks, "right"), axis=0) - wanted
         cut = np.count_nonzero(excess > 0)
         if cut:
             low, too_many = marks[cut - 1], excess[cut - 1]

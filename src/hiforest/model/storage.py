@@ -40,10 +40,6 @@ def load_model(path: FilePath) -> AnyModel:
     return load_contents(path).model
 
 
-def load_reading(path: FilePath) -> str:
-    return load_contents(path).reading
-
-
 def load_contents(path: FilePath) -> Contents:
     """Read a model file and check all of it, since the kernels trust every index."""
     with Path(path).open("rb") as file:

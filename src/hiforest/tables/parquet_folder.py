@@ -62,7 +62,8 @@ def open_folder(path: Path) -> ParquetFolder:
     if not files:
         raise ValueError("it is a folder with no Parquet file in it")
     pieces: list[Piece] = []
-    schemas, folder_columns = [], {}
+    schemas = []
+    folder_columns: dict[str, str | None] = {}
     for file in files:
         try:
             schemas.append(ParquetFile(file).schema)
