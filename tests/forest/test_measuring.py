@@ -43,6 +43,13 @@ def test_projection(columns):
         assert_agrees(table(rows, columns, seed=1), scaling, forest)
 
 
+def test_rows_far_out_along_a_projection_keep_an_exact_residual():
+    scaling, forest = grown(table(300, 200), projected=True)
+    along = np.random.default_rng(0).standard_normal((100, 32)) @ forest.metric.projection.T / forest.metric.weights
+    features = table(100, 200) + along * np.geomspace(1, 1e4, 100)[:, None] / scaling.gain
+    assert_agrees(features, scaling, forest)
+
+
 @pytest.mark.parametrize("key_bits", [8, 16, 32])
 @pytest.mark.parametrize("rows", [1, 10_000])
 def test_a_row_at_a_threshold_goes_right_and_one_just_below_goes_left(key_bits, rows):

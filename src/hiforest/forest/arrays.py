@@ -21,7 +21,7 @@ _CACHE_LINE = 64
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
-def numba_type(annotation: Any) -> types.Type:
+def numba_type(annotation: Any) -> Any:
     if get_origin(annotation) is Annotated:
         return get_args(annotation)[1]
     if annotation in _SCALARS:
@@ -52,12 +52,14 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def aligned(record: Any) -> Any:
-    """A copy of nested named tuples whose float arrays start on a cache line, where kernels read them faster."""
+    """A copy of nested tuples whose float arrays start on a cache line, where kernels read them faster."""
     if isinstance(record, np.ndarray) and record.dtype.kind == "f" and record.ctypes.data % _CACHE_LINE:
         copy = aligned_empty(record.shape, record.dtype)
         copy[...] = record
         return copy
-    return record._make(map(aligned, record)) if hasattr(record, "_make") else record
+    if isinstance(record, tuple):
+        return getattr(record, "_make", tuple)(map(aligned, record))
+    return record
 
 
 def require(condition: Any, problem: str) -> None:

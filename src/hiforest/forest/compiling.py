@@ -44,10 +44,10 @@ class _Compiler(compiler.Compiler):
 
 
 # Kernels allocate nothing, so they can do without reference counts, which threads fight over.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "pipeline_class": _Compiler}
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "pipeline_class": _Compiler}
 
 # A part of a kernel.
-step: Callable[[Callable[..., Any]], Any] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+step: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})
 # A function that kernels call on vectors, and everyone else on arrays.
 formula: Callable[[Callable[..., Any]], Any] = register_jitable(**_OPTIONS)
 

@@ -1,7 +1,7 @@
 """Grow trees on rows of coordinates."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -151,7 +151,7 @@ def _draw(items: Pointer, count: int, drawn: int, state: Pointer) -> int:
 @step
 def _choose_split(
     pool: _Pool, plan: Plan, rows: Pointer, size: int, columns: Pointer, state: Pointer
-) -> tuple[int, float, int]:
+) -> tuple[int, Any, int]:
     """A column (-1 if none can be split), a threshold, and 1 if the keys could not resolve some column."""
     best, best_low, best_high, found, blurred = -1, 0.0, 0.0, 0, 0
     width, choices, gains = (

@@ -26,6 +26,7 @@ from hiforest.forest.vectors import (
 
 _NO_SINGLES, _NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
 _AHEAD = 512  # cells between the one read and the one asked of memory
+_EXACT_SQUARES, _EXACT_PROJECTION = 2.0**14, 2.0**17  # squared lengths below which float32 sums on the grid are exact
 _STRIP = 128  # rows of a projection that stay in the first-level cache
 
 
@@ -128,8 +129,22 @@ def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatR
             store(sums, 0, first)
             store(sums, PROJECTED, second)
     for row in range(rows):
-        projected = on_grid(load(coordinates, row * PROJECTED, PROJECTED))
-        store(coordinates, row * PROJECTED, projected)
-        left_over = residual(load(lengths, row, 1), splat(lane_sum(projected * projected), np.float32, 1))
-        store(coordinates, (row + 1) * PROJECTED - 1, left_over)
-        store(lengths, row, left_over)
+        projected = convert(load(coordinates, row * PROJECTED, PROJECTED), np.float64)
+        length, own = np.float64(lengths[row]), at(cells, row * width)
+        # The residual is a difference of nearly equal sums, so those of a far row are done again in float64.
+        if length >= _EXACT_SQUARES:
+            squares = splat(0, np.float64, PIECE)
+            for column in range(0, width, PIECE):
+                piece = convert(load(own, column, PIECE), np.float64)
+                squares = multiply_add(piece, piece, squares)
+            length = lane_sum(squares)
+        if length >= _EXACT_PROJECTION:
+            projected = splat(0, np.float64, PROJECTED)
+            for column in range(width):
+                wide = convert(load(projection, column * PROJECTED, PROJECTED), np.float64)
+                projected = multiply_add(own[column], wide, projected)
+        projected = on_grid(projected)
+        store(coordinates, row * PROJECTED, convert(projected, np.float32))
+        left_over = residual(splat(length, np.float64, 1), lane_sum(projected * projected))
+        store(lengths, row, convert(left_over, np.float32))
+        coordinates[(row + 1) * PROJECTED - 1] = lengths[row]

@@ -44,9 +44,10 @@ class Forest(NamedTuple):
 
     def check(self) -> None:
         check_arrays(self)
-        sizes, leaves, width = np.diff(self.starts.astype(np.int64)), len(self.paths), len(self.key_gain)
+        sizes, leaves, width = np.diff(self.starts).astype(np.int64), len(self.paths), len(self.key_gain)
         require(
             len(sizes) > 0
+            and self.starts.min() >= 0
             and self.starts[0] == 0
             and self.starts[-1] == leaves
             and sizes.min() > 0

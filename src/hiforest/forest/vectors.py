@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 Pointer = Any
 _INT32 = ir.IntType(32)
-_operation = intrinsic(prefer_literal=True)
+_operation: Any = intrinsic(prefer_literal=True)
 
 
 class Vector(types.Type):
@@ -233,7 +233,7 @@ def row_sums(_: Any, square: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = _rows(builder, values[0])
         for span in 1, 2, 4:
-            rows = [builder.fadd(*_halves(builder, *rows[i : i + 2], span)) for i in range(0, len(rows), 2)]
+            rows = [builder.fadd(*_halves(builder, rows[i], rows[i + 1], span)) for i in range(0, len(rows), 2)]
         return rows[0]
 
     return Vector(square.dtype, 8)(square), emit
@@ -246,7 +246,7 @@ def transposed(_: Any, square: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         rows = _rows(builder, values[0])
         for span in 1, 2, 4:
-            evens, odds = zip(*(_halves(builder, *rows[i : i + 2], span) for i in range(0, 8, 2)), strict=True)
+            evens, odds = zip(*(_halves(builder, rows[i], rows[i + 1], span) for i in range(0, 8, 2)), strict=True)
             rows = [*evens, *odds]
         return _join(builder, [rows[i] for i in (0, 2, 1, 3, 4, 6, 5, 7)])
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.forest.arrays import Doubles, aligned, check_arrays, require
+from hiforest.forest.arrays import Doubles, check_arrays, require
 from hiforest.forest.threads import in_chunks
 from hiforest.forest.tiles import BLOCK, padded
 from hiforest.model import threshold
@@ -97,7 +97,7 @@ class Model(NamedTuple):
 
     def with_anomalies(self, table: Table, kinds: Sequence[str | None] | np.ndarray | None = None) -> "Model":
         scaled = self._labelled_cells(table)
-        names = [None] * len(scaled) if kinds is None else [None if kind is None else str(kind) for kind in kinds]
+        names = [None if kind is None else str(kind) for kind in ([None] * len(scaled) if kinds is None else kinds)]
         if len(names) != len(scaled):
             raise ValueError(f"There are {len(scaled):,} known anomalies but {len(names):,} kinds.")
         return self._knowing(self.known.with_anomalies(scaled, names)) if len(scaled) else self
@@ -120,7 +120,7 @@ class Model(NamedTuple):
             scores = scorer.score(measure_scaled(self.reference.rows))
             limit = threshold.threshold_for_share(scores, float(self.settings.contamination))
         calibration = np.sort(self.reference.scores(scorer))
-        return self._replace(scorer=aligned(scorer), known=known, threshold=limit, calibration=calibration)
+        return self._replace(scorer=scorer, known=known, threshold=limit, calibration=calibration)
 
     def _by_row(
         self,
