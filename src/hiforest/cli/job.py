@@ -14,7 +14,6 @@ from hiforest.model.storage import load_contents, save_model
 from hiforest.model.threshold import threshold_for_share
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch
-from hiforest.tables.labels import is_known
 from hiforest.tables.names import find_names, listed
 from hiforest.tables.opening import open_table
 from hiforest.tables.outputs import Outputs
@@ -63,7 +62,7 @@ class Job(SampledTable):
         if not self.label:
             return scores
         least_outlier = np.nextafter(self.model.threshold, np.inf)
-        return np.where(is_known(self.kinds(batch)), np.maximum(scores, least_outlier), scores)
+        return np.where(self.labelled(batch), np.maximum(scores, least_outlier), scores)
 
     def allow_false_alarms(self, rate: float) -> None:
         """Flag exactly the rows whose p-value is at most `rate`."""
@@ -94,8 +93,7 @@ class Job(SampledTable):
         scores, counted = np.empty(self.row_count or 0), np.ones(self.row_count or 0, bool)
         for batch, batch_scores in self.scored():
             scores[batch.positions] = batch_scores
-            if self.label:
-                counted[batch.positions] = ~is_known(self.kinds(batch))
+            counted[batch.positions] = ~self.labelled(batch)
         self.model = self.model._replace(
             threshold=threshold_for_share(scores[counted] if self.label else scores, share)
         )

@@ -24,7 +24,6 @@ from hiforest.tables.reading import Reading
 from hiforest.tables.sampling import Reservoir
 from hiforest.tables.table_file import TableFile
 from hiforest.tables.words import tidy
-from hiforest.wording import count
 
 Result = TypeVar("Result")
 
@@ -94,10 +93,9 @@ class SampledTable:
     def _sampled(self, batches: Iterable[Batch]) -> tuple[Batch, Batch, Batch]:
         every, unlabelled, known = (Reservoir(self.table, self.sample_size, self.fitting.seed) for _ in range(3))
         with progress("Reading") as advance:
-            for batch in batches:
+            for batch, labelled in _side_by_side(self.labelled, batches, self.threads if self.label else 1):
                 every.add(batch)
                 if self.label:
-                    labelled = is_known(self.kinds(batch))
                     unlabelled.add(batch.take(~labelled))
                     known.add(batch.take(labelled))
                 advance(len(batch))
@@ -109,6 +107,9 @@ class SampledTable:
         if not self.label:
             return np.full(len(batch), None)
         return label_kinds(batch.text(self.label), self.fitting.normal)
+
+    def labelled(self, batch: Batch) -> np.ndarray:
+        return is_known(self.kinds(batch)) if self.label else np.zeros(len(batch), bool)
 
     def batches(self) -> Iterator[Batch]:
         if not self.table.live:
@@ -124,7 +125,7 @@ class SampledTable:
     def each(self, work: Callable[[Batch], Result], what: str, bar: bool = True) -> Iterator[tuple[Batch, Result]]:
         """Every batch in order, with the result of `work`, which runs on several batches at once."""
         self.unread.clear()
-        threads = 1 if self.table.live else min(self.threads, _MOST_THREADS)
+        threads = 1 if self.table.live else self.threads
         with progress(what, self.row_count, bar and not self.table.live) as advance:
             for batch, result in _side_by_side(work, self.batches(), threads):
                 self._count_unread(batch)
@@ -149,7 +150,7 @@ class SampledTable:
         from hiforest.model.groups import fit_grouped
 
         model = fit_grouped(values, self.by, self.fitting.settings(), **given)
-        self.table.note(f"{count(len(model.names), 'value')} of {self.by} had enough rows for a model of their own.")
+        self.table.note(f"Groups of {self.by} that are large enough for a model of their own: {len(model.names)}.")
         return model
 
 
@@ -159,6 +160,7 @@ def _side_by_side(
     if threads == 1:
         yield from ((batch, work(batch)) for batch in batches)
         return
+    threads = min(threads, _MOST_THREADS)
     running: deque[Future[tuple[Batch, Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for batch in batches:

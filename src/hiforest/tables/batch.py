@@ -68,10 +68,11 @@ class Batch:
         return self._parsed
 
     def text(self, name: str) -> pa.Array:
-        cells = plain_array(self.table.cells(self.raw, [name])[0])
-        if not kind_of_type(cells.type):
+        is_at_hand = self._parsed and name in self.left_out.column_names
+        columns = self.left_out if is_at_hand else self.read_as([Reading(name, name, "unused")]).left_out
+        if name not in columns.column_names:
             raise ValueError(f"column {name!r} holds lists or bytes, which cannot be read as text")
-        return cells.cast(pa.string())
+        return plain_array(columns[name])
 
     def take(self, rows: np.ndarray) -> "Batch":
         """The rows that a mask or a list of indices picks."""

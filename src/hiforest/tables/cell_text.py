@@ -29,6 +29,10 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def csv_cells(cells: pa.Array | pa.ChunkedArray, separator: str, defuse: bool) -> pa.Array:
     """Quoted where needed. With `defuse`, text that a spreadsheet would run gets a leading apostrophe."""
+    cells = plain_array(cells)
+    if len(cells) < 2 * cells.null_count:  # as reasons are
+        filled = csv_cells(cells.drop_null(), separator, defuse)
+        return pc.replace_with_mask(pa.repeat("", len(cells)), cells.is_valid(), filled)
     text = as_text(cells).fill_null("")
     if kind_of_type(cells.type) in ("number", "flag"):
         return text
