@@ -14,13 +14,13 @@ from hiforest.model.labels import (
 from hiforest.model.likeness import learn_near_anomalies
 from hiforest.model.scorer import Blend, Ground, Parts, Scorer
 from hiforest.model.settings import Settings
-from hiforest.model.threshold import fence, middle_and_spread, past_the_tail
+from hiforest.model.threshold import fence, middle_and_spread, past_the_tail, threshold_for_share
 
 _ALPHA1 = 0.2
 # A plain forest's scores crowd toward 1, so its fence stands nearer.
 _REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
 _ALARM_REACH = 2.0
-_LEAST_DISTANCE_IN_ONE_COLUMN = 0.3
+_FLAGGED_IN_ONE_COLUMN = 0.003
 _KEPT_IF_NORMAL = 0.99
 
 
@@ -35,11 +35,15 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
     blend = Blend(isolation / typical, centroid / typical, 0.0)
     scorer = Scorer(ground, blend, _automatic(blend.of(held_out), settings))
-    if np.count_nonzero(np.ptp(ground.donors, axis=0)) == 1:  # leaves are so narrow that any tail is far from them
-        scorer = scorer._replace(fence=max(scorer.fence, 1 + _LEAST_DISTANCE_IN_ONE_COLUMN * blend.centroid))
+    if np.count_nonzero(np.ptp(ground.donors, axis=0)) == 1:
+        # In one column, leaves are so narrow that any tail is far from them. Its limits judge the tails.
+        within = blend.of(held_out)[held_out.peak <= max(held_out.peak.min(), 1)]
+        scorer = scorer._replace(fence=max(scorer.fence, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN)))
     if alpha1 == 1:
         return scorer
-    scorer = scorer._replace(peak_gain=1 / max(fence(held_out.peak, _ALARM_REACH), 1))
+    # Limits learnt from few rows are unsure, so there the rows' own peaks have more say.
+    limit = max(fence(held_out.peak, np.interp(len(held_out.peak), (200, 1000), (_ALARM_REACH, 0.5))), 1)
+    scorer = scorer._replace(peak_gain=1 / past_the_tail(held_out.peak, limit))
     if len(ground.forest.metric.projection):
         least = max(2 * np.median(held_out.residual), np.median(held_out.centroid) / 3)
         limit = max(fence(held_out.residual, _ALARM_REACH), float(least), 1)

@@ -1,7 +1,7 @@
-"""Find the small real clusters among the rows that score high.
+"""Find the small real clusters among the rows that score high, and cover them with balls.
 
-Such a cluster is a group of enough rows around a centre of their own, that is not much wider than the data, and that
-varies in the columns that set it apart. Junk fails one of these.
+A real cluster has enough rows, and varies in the columns that set it apart. Besides, it is either a separate group not
+much wider than the data, or about as densely packed as ordinary rows are. Junk and scatter fail one of these.
 """
 
 from typing import NamedTuple
@@ -12,23 +12,31 @@ from hiforest.forest.space import Metric, weighted_metric
 from hiforest.forest.trees import Forest, point_forest
 
 _STUDIED_ROWS = 6000
-_SEEDS = 24
+_SEEDS, _ORDINARY_SEEDS = 32, 9
 _SMALL_SHARE, _SMALL_ROWS, _LEAST_SHARE, _FEWEST_ROWS = 0.025, 500, 0.005, 11
 _LARGEST_SHARE = 0.3
 _HIGH_QUANTILE = 0.9
-_PURITY = 0.6
-_WIDEST = 3.7
+_PURITY, _PACKED_PURITY = 0.6, 0.92
+_WIDEST, _LOOSEST = 3.7, 2.7
 _GROWING_REACH, _REACH = 3.0, 4.5  # interquartile ranges past the median distance from the centre
 
 
 class _Sample(NamedTuple):
     points: np.ndarray
     squares: np.ndarray
+    flagged: np.ndarray
     high: np.ndarray  # the flagged rows, and those nearest to being flagged
+    size: int  # of the smallest cluster
 
     def distances_from(self, members: np.ndarray) -> np.ndarray:
         centre = self.points[members].mean(axis=0)
         return np.sqrt(np.maximum(self.squares - 2 * (self.points @ centre) + centre @ centre, 0))
+
+    def around(self, members: np.ndarray) -> np.ndarray:
+        return np.argpartition(self.distances_from(members), self.size - 1)[: self.size]
+
+    def variance(self, members: np.ndarray) -> float:
+        return float(self.points[members].var(axis=0).sum())
 
 
 def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int) -> Forest | None:
@@ -36,49 +44,63 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     scores = scores[:_STUDIED_ROWS]
     size = max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * len(scores)), _FEWEST_ROWS)
     flagged = scores > threshold
-    if not size / 12 <= np.count_nonzero(flagged) < len(scores) or 4 * size > len(scores):
+    if not size / 5 <= np.count_nonzero(flagged) < len(scores) or 4 * size > len(scores):
         return None
     points = np.clip(scaled[:_STUDIED_ROWS], -1e6, 1e6).astype(np.float64) * metric.weights
     high = flagged | (scores > np.quantile(scores[~flagged], _HIGH_QUANTILE))
-    sample, ordinary = _Sample(points, np.einsum("ij,ij->i", points, points), high), points[~high]
-    middle, variances = ordinary.mean(axis=0), ordinary.var(axis=0)
+    sample = _Sample(points, np.einsum("ij,ij->i", points, points), flagged, high, size)
+    ordinary = np.flatnonzero(~high)
+    middle, variances = points[ordinary].mean(axis=0), points[ordinary].var(axis=0)
+    local_variance = np.median([sample.variance(sample.around(seed)) for seed in ordinary[:_ORDINARY_SEEDS, None]])
+
     centres, radii, untried = [], [], flagged.copy()
     for _ in range(_SEEDS):
         if not untried.any():
             break
-        seed = int(np.argmax(untried))
-        members = _group_near(sample, seed, size)
-        untried[seed] = untried[members] = False
-        if size <= len(members) <= _LARGEST_SHARE * len(points) and _is_real(points[members], middle, variances):
-            distances = sample.distances_from(members)
+        seed = np.flatnonzero(untried)[:1]
+        near = sample.around(seed)
+        peak = sample.around(sample.around(near))
+        members = _separate_group(sample, peak)
+        if not len(members) or sample.variance(members) > _WIDEST**2 * variances.sum():
+            packed = high[near].mean() > _PACKED_PURITY and sample.variance(near) <= _LOOSEST**2 * local_variance
+            members = near if packed else near[:0]
+        untried[seed] = False
+        if len(members) and (radius := _radius(sample, members)) and _varies(points[members], middle, variances):
             centres.append(points[members].mean(axis=0))
-            radii.append(max(_reach(distances[members], _REACH), 1e-6))
-            untried[distances <= radii[-1]] = False
-    if not centres:
-        return None
-    return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii))
+            radii.append(radius)
+            untried[sample.distances_from(members) < 0.8 * radius] = False
+        else:
+            untried[near] = False
+    return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii)) if centres else None
 
 
-def _group_near(sample: _Sample, seed: int, size: int) -> np.ndarray:
-    """Climb to a peak of density, then take in the high rows around it. Empty if the peak is among ordinary rows."""
-    members = np.array([seed])
-    for _ in range(3):
-        members = np.argpartition(sample.distances_from(members), size - 1)[:size]
-    if sample.high[members].mean() < _PURITY:
-        return members[:0]
+def _separate_group(sample: _Sample, peak: np.ndarray) -> np.ndarray:
+    """The high rows around a peak of density, if they end there and have no ordinary rows at their heart."""
+    if sample.high[peak].mean() < _PURITY:
+        return peak[:0]
     joinable = sample.high.copy()
-    # The centre of the nearer half, since the farthest members may be strays.
-    distances = sample.distances_from(members[np.argsort(sample.distances_from(members)[members])[: size // 2 + 1]])
-    members = members[distances[members] <= _reach(distances[members], _GROWING_REACH)]
-    joinable[members] = True
+    joinable[peak] = True
+    # From the centre of the nearer half, since the farthest may be strays.
+    distances = sample.distances_from(peak[np.argsort(sample.distances_from(peak)[peak])[: len(peak) // 2 + 1]])
+    members = peak
     for _ in range(12):
-        distances = sample.distances_from(members)
-        grown = np.flatnonzero(joinable & (distances <= _reach(distances[members], _GROWING_REACH)))
+        reach = _reach(distances[members], _GROWING_REACH)
+        grown = np.flatnonzero(joinable & (distances <= reach))
         if np.array_equal(grown, members):
             break
-        members = grown
-    inner = distances <= np.quantile(distances[members], 0.85)
-    return members if joinable[inner].mean() >= _PURITY else members[:0]
+        members, distances = grown, sample.distances_from(grown)
+    pure = joinable[distances <= np.quantile(distances[members], 0.85)].mean() >= _PURITY
+    ends = np.count_nonzero(sample.flagged & (distances > reach) & (distances < 1.6 * reach)) <= len(members) / 6
+    return members if pure and ends and len(members) <= _LARGEST_SHARE * len(distances) else peak[:0]
+
+
+def _radius(sample: _Sample, members: np.ndarray) -> float:
+    """Of a ball that stops short of the ordinary rows; 0 if that holds too few."""
+    distances = sample.distances_from(members)
+    others = np.sort(np.delete(distances, members))
+    radius = min(_reach(distances[members], _REACH), float(others[min(2 * len(members), len(others) - 1)]))
+    inside = np.count_nonzero(distances[members] <= min(radius, _reach(distances[members], _GROWING_REACH)))
+    return radius if inside >= 0.9 * sample.size else 0.0
 
 
 def _reach(distances: np.ndarray, ranges: float) -> float:
@@ -86,8 +108,8 @@ def _reach(distances: np.ndarray, ranges: float) -> float:
     return float(middle + ranges * min(high - low, 2.8 * (middle - low)))  # strays may hold the upper quartile
 
 
-def _is_real(group: np.ndarray, middle: np.ndarray, variances: np.ndarray) -> bool:
-    frozen = (group == np.median(group, axis=0)).mean(axis=0) > 0.9
-    far = (group.mean(axis=0) - middle) ** 2 > 100 * variances + 25
-    narrow = group.var(axis=0).sum() <= _WIDEST**2 * variances.sum()
-    return bool(narrow and not (frozen & far).any() and not frozen.all())
+def _varies(group: np.ndarray, middle: np.ndarray, variances: np.ndarray) -> bool:
+    """A far block with no spread is a sentinel value."""
+    centre = np.median(group, axis=0)
+    frozen = (group == centre).mean(axis=0) > 0.7
+    return not (frozen.all() or (frozen & ((centre - middle) ** 2 > 100 * variances + 25)).any())

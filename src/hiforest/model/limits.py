@@ -7,9 +7,9 @@ from hiforest.forest.space import Scaling
 from hiforest.model.sides import Sides, ordered_columns, sides_of
 
 _FEWEST_CELLS = 50
-_THIN_SIDE_LIMIT = 9.0  # for a side with too few cells to show its tail
+_THIN_SIDE_MARGIN = 6.0  # for a side with too few cells to show its tail
 _LEAST_LIMIT = 3.0
-_TAIL_POWER, _LEAST_TAIL = 1.5, 2.2
+_TAIL_POWER, _LEAST_TAIL = 1.2, 2.2
 _GAP, _SIGN_GAP = 1.6, 1.15
 _MOST_BEYOND = 0.015
 
@@ -21,7 +21,8 @@ def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     # A bend shrinks the ratios between far cells.
     stretch = 0.5 + 0.5 / (1 + np.abs(scaling.bends) * high / 4) if len(scaling.bends) else 1.0
     limits = high * np.maximum((high / np.maximum(usual, 1e-9)).clip(max=10) ** _TAIL_POWER, _LEAST_TAIL) ** stretch
-    limits = np.maximum(limits, np.where(sides.counts < _FEWEST_CELLS, _THIN_SIDE_LIMIT, _LEAST_LIMIT))
+    least = _LEAST_LIMIT + _THIN_SIDE_MARGIN * np.sqrt(20 / np.maximum(sides.counts, 20))
+    limits = np.maximum(limits, least**stretch)
     limits = _past_the_tail(sides, limits, _GAP**stretch)
 
     # In a skewed quantity, such as a price, the short side ends at zero.

@@ -9,8 +9,8 @@ from hiforest.model.sides import Sides, count_present, count_to, ordered_columns
 _CLIP = 5  # a departure counts for at most this many usual ones
 _RARITY_POWER = 0.35
 _LONE_CELL = 0.7
-_FEWEST_DEPARTURES = 3
-_MOST_NOVEL_ROWS = 0.02
+_FEWEST_DEPARTURES = 5
+_MOST_NOVEL_ROWS = 0.004
 _DECADES, _DECADES_SKEW = 30, 5
 _TAIL, _TAIL_END = 0.95, 4.5  # each side is bent until this share of its cells lies within this many units
 _DECADES_WEIGHT = 0.5  # such a column's many levels would drown the others
@@ -81,9 +81,8 @@ def _spanning_decades(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     present = count_present(ordered)
     floors = pick(ordered, present // 100)
     above = np.maximum(present - count_to(ordered, floors), 0)
-    low, middle, high = (
-        pick(ordered, present - above + (above * share).astype(int)) - floors for share in (0.1, 0.5, 0.97)
-    )
+    ranks = present - above + (above * np.array([[0.1], [0.5], [0.97]])).astype(int)
+    low, middle, high = pick(ordered, ranks) - floors
     spanning = (above >= 50) & (high / _DECADES > low) & (high / _DECADES_SKEW > middle) & (low > 1 / _LARGEST)
     return spanning, floors[spanning], low[spanning]
 
@@ -99,12 +98,14 @@ def _units(centre: np.ndarray, sides: Sides, flags: np.ndarray, trusted: bool) -
     unit = sizes.sum(axis=1) if sides.present.min() == rows else np.nansum(sizes, axis=1)
 
     unit[flags] = 1
-    # A constant has no unit, so any change in it is a large one. Not so in a table where many rows have such a change.
-    constant = ~flags & (departing < min(_FEWEST_DEPARTURES, rows // 2))
-    if departing[constant].sum() > max(_MOST_NOVEL_ROWS * rows, 5):
-        unit[departing == 0] = np.median(unit[constant & (departing > 0)])
+    # A constant has no unit, so any change in it is a large one. Not so in a sparse table, where that is everyday:
+    # the columns that changed just once tell how often a fresh row will change another.
+    once = departing == 1
+    if once.sum() >= max(_MOST_NOVEL_ROWS * rows, 3):
+        unit[departing == 0] = np.median(unit[once])
     else:
-        constant &= (departing == 0) | (not trusted)
+        fewest = 1 if trusted else min(_FEWEST_DEPARTURES, 3 + rows // 700, rows // 2)
+        constant = (departing < fewest) & ~flags
         unit[constant] = np.maximum(np.abs(centre[constant]), 1) * 2.0**-22
     # The rarer a departure, the more it weighs, but never enough to make an outlier alone.
     shares = np.maximum(departing, 1) / rows

@@ -57,10 +57,11 @@ def past_the_tail(values: np.ndarray, limit: float) -> float:
     """Move a limit outward while the values around it keep thinning, as a tail does and scattered outliers do not."""
     ordered = thinned(values)
     middle = float(ordered[len(ordered) // 2])
-    for _ in range(16):
+    for _ in range(16 if limit > middle else 0):
         edges = middle + (limit - middle) * np.array([0.5, 1, 2, 4])
         before, here, after = np.diff(np.searchsorted(ordered, edges, side="right"))
-        if here <= max(_TAIL_LEFT * len(ordered), 1) or here > before + before**0.5 or after > here + here**0.5:
+        thins = here <= before + before**0.5 and after <= min(here + here**0.5, before / 2 + before**0.5)
+        if not thins or here <= max(_TAIL_LEFT * len(ordered), 1):
             break
         limit = middle + (limit - middle) * 2**0.5
     return limit
