@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hiforest import HybridIsolationForest, Review
+from hiforest import HybridIsolationForest, IsolationForest, Review
 from hiforest.model.search import MOST_CANDIDATES
 
 BACKUPS, ATTACKS = range(1000, 1030), range(1030, 1060)
@@ -114,6 +114,12 @@ def test_ends_when_every_row_has_an_answer(forest, table):
     review = Review(forest, table[:4].to_numpy())
     answer_truly(review, 100)
     assert sorted(review.answers) == [0, 1, 2, 3]
+
+
+def test_a_forest_that_cannot_learn_is_refused_before_the_first_question(table, tmp_path):
+    with pytest.raises(ValueError, match="cannot learn"):
+        Review(IsolationForest().fit(table), table, tmp_path / "labels")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("answer", [(0, "maybe"), (0, "normal", "kind"), (-1, "normal"), (1060, "skip")])

@@ -52,8 +52,9 @@ class Review:
             for answer in read_answers(self._path):
                 self._check_same_row(answer)
                 self._note(answer)
-            append_answer(self._path, None)
         self._learn()
+        if self._path:
+            append_answer(self._path, None)
         self._search = Search(self.model.columns, self._table, self._first_model.score(self._table, threads))
 
     @property
@@ -112,13 +113,9 @@ class Review:
 
     def _learn(self) -> None:
         """Always from the first model, so that a resumed or corrected review learns as an unbroken one."""
-        model = self._first_model
-        if normals := self.rows(NORMAL):
-            model = model.with_normals(take_rows(self._table, normals))
-        if anomalies := self.rows(ANOMALY):
-            kinds = [self.answers[row].kind for row in anomalies]
-            model = model.with_anomalies(take_rows(self._table, anomalies), kinds)
-        self.model = model
+        anomalies = self.rows(ANOMALY)
+        model = self._first_model.with_normals(take_rows(self._table, self.rows(NORMAL)))
+        self.model = model.with_anomalies(take_rows(self._table, anomalies), [self.answers[i].kind for i in anomalies])
 
     def _cells(self, row: int) -> dict[str, str | None]:
         coded = map(codes, arrow_columns(take_rows(self._table, [row])))

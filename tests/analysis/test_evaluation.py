@@ -15,13 +15,17 @@ def test_measures_match_their_definitions_with_ties(normal, anomalies, rate):
     kinds = [None] * len(normal) + ["a"] * len(anomalies)
     overall = evaluate(np.array(normal + anomalies, float), kinds, false_alarm_rate=rate).overall
     assert overall.roc_auc == pytest.approx(np.mean([(a > n) + (a == n) / 2 for a in anomalies for n in normal]))
+    precisions = [
+        np.sum(np.greater_equal(anomalies, a)) / np.sum(np.greater_equal(normal + anomalies, a)) for a in anomalies
+    ]
+    assert overall.average_precision == pytest.approx(np.mean(precisions))
     threshold = min(t for t in normal if np.mean(np.greater(normal, t)) <= rate)
     assert overall.recall == np.mean(np.greater(anomalies, threshold))
     assert overall.false_alarm_rate <= rate
 
 
 def test_tied_rows_share_the_top_places_whatever_their_order():
-    assert evaluate(np.zeros(1000), ["a"] * 100 + [None] * 900).top_precision == pytest.approx(0.1)
+    assert evaluate(np.zeros(1000), ["a"] * 100 + [None] * 900).overall.in_top == pytest.approx(10)
 
 
 def test_kinds_and_groups_are_measured_at_one_threshold():

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import auc, average_precision_score, roc_curve
 
 from hiforest.model.columns import Table, row_count
 from hiforest.model.groups import AnyModel, GroupedModel
+from hiforest.tables.labels import is_known
 
 TOP_ROWS = 100
 _CURVE_POINTS = 400
@@ -32,10 +32,6 @@ class Evaluation(NamedTuple):
     kinds: list[Measures]  # each kind against all normal rows
     groups: list[Measures]
 
-    @property
-    def top_precision(self) -> float:
-        return self.overall.in_top / min(TOP_ROWS, self.overall.rows)
-
 
 def evaluate(
     scores: np.ndarray, kinds: np.ndarray, groups: np.ndarray | None = None, false_alarm_rate: float = 0.01
@@ -44,7 +40,7 @@ def evaluate(
     if not 0 <= false_alarm_rate < 1:
         raise ValueError(f"The false-alarm rate must be at least 0 and below 1, not {false_alarm_rate}.")
     kinds = np.asarray(kinds, dtype=object)
-    anomalous = np.array([kind is not None for kind in kinds], dtype=bool)
+    anomalous = is_known(kinds)
     if anomalous.all() or not anomalous.any():
         raise ValueError(
             f"Evaluation needs both anomalies and normal rows, but {anomalous.sum():,} of "
@@ -96,14 +92,20 @@ def _measure(name: str, scores: np.ndarray, anomalous: np.ndarray, alerts: np.nd
     area = precision = None
     curve = np.empty((0, 2))
     if anomalous.any() and not anomalous.all():
-        ranks = np.unique(scores, return_inverse=True)[1]  # scikit-learn refuses infinite scores
-        false_alarms, recalls, _ = roc_curve(anomalous, ranks)
-        area, precision = float(auc(false_alarms, recalls)), float(average_precision_score(anomalous, ranks))
+        # Not through scikit-learn, which takes longer to import than most evaluations to run.
+        falling = np.unique(scores)[::-1]
+        false, found = (
+            np.append(0, len(part) - np.searchsorted(np.sort(part), falling))
+            for part in (scores[~anomalous], scores[anomalous])
+        )
+        false_alarms, recalls = false / false[-1], found / found[-1]
+        area = float(np.diff(false_alarms) @ (recalls[1:] + recalls[:-1]) / 2)
+        precision = float(np.diff(recalls) @ (found[1:] / (found + false)[1:]))
         # Densest at the start, where an analyst works.
         kept = np.unique(np.geomspace(1, len(recalls), _CURVE_POINTS).round().astype(int)) - 1
         curve = np.column_stack([false_alarms, recalls])[kept]
     recall, false_alarm_rate = (
         float(part.mean()) if len(part) else None for part in (alerts[anomalous], alerts[~anomalous])
     )
-    found = float(top[anomalous].sum())
-    return Measures(name, len(scores), int(anomalous.sum()), area, precision, recall, false_alarm_rate, found, curve)
+    in_top = float(top[anomalous].sum())
+    return Measures(name, len(scores), int(anomalous.sum()), area, precision, recall, false_alarm_rate, in_top, curve)

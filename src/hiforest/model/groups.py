@@ -70,7 +70,8 @@ class GroupedModel(NamedTuple):
 
     def with_anomalies(self, table: Table, kinds: Kinds = None) -> "GroupedModel":
         overall = self.overall.with_anomalies(table, kinds)
-        return self._taught(overall, table, lambda model, at, rows: model.with_anomalies(rows, _pick(kinds, at)))
+        named = np.full(row_count(as_table(table)), None) if kinds is None else np.asarray(kinds, object)
+        return self._taught(overall, table, lambda model, at, rows: model.with_anomalies(rows, named[at]))
 
     def with_normals(self, table: Table) -> "GroupedModel":
         return self._taught(self.overall.with_normals(table), table, lambda model, _, rows: model.with_normals(rows))
@@ -165,7 +166,7 @@ def fit_grouped(
         grouped = grouped.with_anomalies(anomalies, kinds)
     if settings.contamination == "auto":
         return grouped
-    return grouped._replace(threshold=threshold_for_share(grouped.score(table, threads), settings.contamination))
+    return grouped._replace(threshold=threshold_for_share(grouped.score(table, threads), float(settings.contamination)))
 
 
 def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
@@ -227,7 +228,3 @@ def _members(table: Table, column: int, groups: tuple[str, ...]) -> dict[int, np
     counts = np.bincount(row_groups)
     runs = np.split(np.argsort(row_groups, kind="stable"), np.cumsum(counts)[:-1])
     return {group: run for group, run in enumerate(runs) if len(run)}
-
-
-def _pick(kinds: Kinds, positions: np.ndarray) -> Kinds:
-    return None if kinds is None else [kinds[position] for position in positions]
