@@ -53,6 +53,15 @@ def test_a_wide_harmless_crowd_is_left_after_a_few_answers():
     assert len(review.rows("anomaly")) >= 20
 
 
+def test_enough_turns_to_another_kind_and_the_model_keeps_the_first(forest, table):
+    review = Review(forest, table)
+    for question, verdict in zip(review, ["anomaly"] * 5 + ["enough"], strict=False):
+        assert question.row in BACKUPS
+        review.answer(question.row, verdict, "backup" if verdict == "anomaly" else None)
+    assert next(iter(review)).row in ATTACKS
+    assert set(review.forest.nearest_kind(table.iloc[BACKUPS])) == {"backup"}
+
+
 def test_gross_outliers_are_all_found_though_no_two_are_alike():
     rows = np.random.default_rng(0).normal(size=(2000, 10))
     rows[range(20), np.arange(20) // 2] = [100, -100] * 10

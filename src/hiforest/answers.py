@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-ANOMALY, NORMAL, SKIP = VERDICTS = ("anomaly", "normal", "skip")
+ANOMALY, NORMAL, SKIP, ENOUGH = VERDICTS = ("anomaly", "normal", "skip", "enough")
 UNDO = "undo"
 _FORMAT, _VERSION = "hiforest-labels", 1
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
+from hiforest.answers import ANOMALY, ENOUGH, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
 from hiforest.model.cells import codes
 from hiforest.model.columns import Table, as_table, row_count, take_rows
 from hiforest.model.containers import arrow_columns
@@ -14,7 +14,7 @@ from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
 from hiforest.model.search import Search
 
-_CHANCES = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0}
+_WANTED = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0, ENOUGH: -1.0}
 
 
 class Question(NamedTuple):
@@ -80,7 +80,10 @@ class Review:
             )
 
     def answer(self, row: int, verdict: str, kind: str | None = None) -> None:
-        """Take "anomaly" (with a kind, if known), "normal" or "skip" for a row. The last answer counts."""
+        """Take "anomaly" (with a kind, if known), "normal" or "skip" for a row. The last answer counts.
+
+        "enough" skips the row, and turns the review from the anomalies found so far to look for other kinds.
+        """
         if verdict not in VERDICTS:
             raise ValueError(f"An answer is one of {', '.join(VERDICTS)}, not {verdict!r}.")
         if kind is not None and (verdict != ANOMALY or not isinstance(kind, str)):
@@ -98,7 +101,12 @@ class Review:
         return [row for row, answer in self.answers.items() if answer.verdict == verdict]
 
     def _next_row(self) -> int | None:
-        return self._search.next_row({row: _CHANCES[answer.verdict] for row, answer in self.answers.items()})
+        wanted: dict[int, float] = {}
+        for row, answer in self.answers.items():
+            if answer.verdict == ENOUGH:
+                wanted = {row: _WANTED[ENOUGH] if chance == 1 else chance for row, chance in wanted.items()}
+            wanted[row] = _WANTED[answer.verdict]
+        return self._search.next_row(wanted)
 
     def _take(self, answer: Answer) -> None:
         if self._path:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from hiforest.answers import ANOMALY, NORMAL, SKIP, UNDO, VERDICTS
+from hiforest.answers import ANOMALY, UNDO, VERDICTS
 from hiforest.cli.options import FitOptions, Input, ModelFile, ReadOptions
 from hiforest.cli.terminal import say, say_wrapped
 from hiforest.wording import count, number, printable, shortened
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 10_000_000
 _CELLS_SHOWN = 40
 _QUIT = "quit"
-_PROMPT = "[a]nomaly [{}], [n]ormal, [s]kip, [u]ndo, [q]uit > "
+_PROMPT = "[a]nomaly [{}], [n]ormal, [s]kip, [e]nough, [u]ndo, [q]uit > "
 
 LabelFile = Annotated[
     Path | None,
@@ -39,7 +39,8 @@ def review(
 ) -> None:
     """Label the most suspicious rows, one at a time. Each answer changes what is shown next.
 
-    Answers are saved as they are given. Run the same command again to go on where you stopped.
+    "enough" turns from the anomalies found so far, to look for other kinds. Answers are saved as they are given.
+    Run the same command again to go on where you stopped.
 
     \b
     Examples:
@@ -71,8 +72,8 @@ def review(
             _converse(session, rows)
             if output:
                 job.save(outputs.file(output), session.model)
-    tally = ", ".join(f"{len(session.rows(verdict)):,} {verdict}" for verdict in VERDICTS)
-    say(f"{label_file} holds {count(len(session.answers), 'answer')}: {tally}.")
+    found = len(session.rows(ANOMALY))
+    say(f"{label_file} holds {count(len(session.answers), 'answer')} (anomalies: {found:,}).")
     say_written(output)
 
 
@@ -116,7 +117,7 @@ def _ask(likely_kind: str | None) -> tuple[str, str | None]:
         if not line or not sys.stdin.isatty():
             say(line.strip())
         word, _, kind = " ".join((line or _QUIT).split()).partition(" ")
-        for verdict in (ANOMALY, NORMAL, SKIP, UNDO, _QUIT):
+        for verdict in (*VERDICTS, UNDO, _QUIT):
             if word and verdict.startswith(word.lower()) and (verdict == ANOMALY or not kind):
                 return verdict, (kind or likely_kind) if verdict == ANOMALY else None
         if not sys.stdin.isatty() and word:
