@@ -107,7 +107,7 @@ def test_a_kind_of_attack_is_named_in_a_group_where_it_has_no_label(model):
 def test_a_long_table_is_scored_in_pieces(model, monkeypatch):
     table = traffic(2)[:300]
     whole = model.score(table)
-    monkeypatch.setattr("hiforest.model.containers.BLOCK_CELLS", 70)
+    monkeypatch.setattr("hiforest.model.groups._PIECE_CELLS", 70)
     np.testing.assert_array_equal(model.score(table), whole)
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hiforest.forest.threads import in_chunks, limited_to, thread_count
 from hiforest.model.cells import codes
 from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
-from hiforest.model.containers import arrow_columns, column_names, is_frame, row_slices
+from hiforest.model.containers import arrow_columns, column_names, slice_rows, take_columns
 from hiforest.model.detector import Components, Model
 from hiforest.model.fitting import fit_model
 from hiforest.model.sampling import SAMPLE_ROWS
@@ -17,7 +18,8 @@ from hiforest.model.typical import Typical
 
 SMALLEST_GROUP = 100
 MOST_GROUPS = 256
-_BLOCKS_AT_ONCE = 8  # rows are copied to sort them into groups, and each group has a fixed cost
+# Rows are copied to sort them into groups, a piece at a time. Each group in a piece has a fixed cost.
+_PIECE_CELLS, _PIECE_ROWS_A_GROUP = 2**24, 4000
 
 # The common scale: 1 is above 90% of the group's ordinary rows, 2 above 99%, and 3 is its own threshold.
 _QUANTILES = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99])
@@ -49,11 +51,12 @@ class GroupedModel(NamedTuple):
         return self.overall.typical
 
     def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
-        return self._gather(table, lambda model, rows: common_scale(model, model.score(rows, threads, device)))
+        threads = threads if device == "cpu" else 1
+        return self._gather(table, lambda model, rows: common_scale(model, model.score(rows, None, device)), threads)
 
     def components(self, table: Table, threads: int | None = None) -> Components:
         """Each row's components are on the scale of its own group's model."""
-        return Components(*self._gather(table, lambda model, rows: np.column_stack(model.components(rows, threads))).T)
+        return Components(*self._gather(table, lambda model, rows: np.column_stack(model.components(rows)), threads).T)
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         return p_values(self.calibration, scores)
@@ -98,19 +101,26 @@ class GroupedModel(NamedTuple):
         if np.isnan(self.threshold) or not len(self.calibration) or not (self.names or len(self.fallback_scores)):
             raise ValueError("the groups have no threshold")
 
-    def _gather(self, table: Table, compute: Callable[[Model, Table], np.ndarray]) -> np.ndarray:
+    def _gather(
+        self, table: Table, compute: Callable[[Model, Table], np.ndarray], threads: int | None = None
+    ) -> np.ndarray:
         table = as_table(table)
-        if not row_count(table):
+        rows, threads = row_count(table), thread_count(threads)
+        if not rows:
             return compute(self.overall, table)
-        gathered, start = None, 0
-        for piece in row_slices(table, -(-len(self.columns.sources) // _BLOCKS_AT_ONCE)):
-            for model, positions, rows in self.split(piece):
-                values = compute(model, rows)
-                if gathered is None:
-                    gathered = np.empty((row_count(table), *values.shape[1:]), values.dtype)
-                gathered[start + positions] = values
-            start += row_count(piece)
-        return np.asarray(gathered)
+        piece = min(-(-_PIECE_CELLS // len(self.columns.sources)), _PIECE_ROWS_A_GROUP * len(self.sizes))
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+
+        def work(run: slice) -> None:
+            with limited_to(threads if piece >= rows else 1):
+                for model, positions, members in self.split(slice_rows(table, run)):
+                    parts.append((run.start + positions, compute(model, members)))
+
+        in_chunks(work, rows, piece, threads)
+        gathered = np.empty((rows, *parts[0][1].shape[1:]), parts[0][1].dtype)
+        for positions, values in parts:
+            gathered[positions] = values
+        return gathered
 
     def _taught(
         self, overall: Model, table: Table, teach: Callable[[Model, np.ndarray, Table], Model]
@@ -135,6 +145,7 @@ def fit_grouped(
     sample_weight: np.ndarray | None = None,
     exclude: np.ndarray | None = None,
     threads: int | None = None,
+    population: int | None = None,
 ) -> GroupedModel:
     """As `fit_model`, for each group that is large enough. A contamination holds over all together."""
     settings.check()
@@ -151,12 +162,16 @@ def fit_grouped(
 
     own_settings = settings._replace(contamination="auto")
 
-    def fit(rows: np.ndarray) -> Model:
-        weights = None if sample_weight is None else sample_weight[rows]
-        return fit_model(take_rows(table, rows), own_settings, sample_weight=weights, threads=threads)
+    def fit(rows: Table, weights: np.ndarray | None) -> Model:
+        share = population and population * row_count(rows) // row_count(table)
+        return fit_model(rows, own_settings, sample_weight=weights, threads=threads, population=share)
 
-    overall = fit_model(table, own_settings, sample_weight=sample_weight, threads=threads)
-    models = tuple(fit(members[group]) for group in range(len(names)))
+    overall = fit(table, sample_weight)
+    models = tuple(
+        fit(take_rows(table, rows), None if sample_weight is None else sample_weight[rows])
+        for group, rows in members.items()
+        if group < len(names)
+    )
     sizes = np.array([len(members.get(group, ())) for group in range(len(names) + 1)], np.int64)
     ungrouped = members.get(len(names), np.arange(0))[:: 1 + sizes[-1] // SAMPLE_ROWS]
     fallback_scores = np.sort(common_scale(overall, overall.score(take_rows(table, ungrouped), threads)))
@@ -200,11 +215,7 @@ def _pooled(models: Sequence[Model], sizes: np.ndarray, fallback_scores: np.ndar
 
 
 def _group_codes(table: Table, column: int) -> tuple[np.ndarray, list[str | None]]:
-    if not is_frame(table):
-        return codes(arrow_columns(table[:, [column]])[0])
-    if hasattr(table, "iloc"):
-        return codes(arrow_columns(table.iloc[:, [column]])[0])
-    return codes(arrow_columns(table.select([(column_names(table) or ())[column]]))[0])
+    return codes(arrow_columns(take_columns(table, [column]))[0])
 
 
 def _large_groups(table: Table, column: int, weights: np.ndarray | None) -> tuple[str, ...]:
