@@ -3,7 +3,8 @@
     python -m benchmarks.speed DATA [--quick] [--ours]
 
 Every forest has 100 trees of 256 rows, default settings and all cores, and is called through its public interface.
-The peers compute plain isolation only. daal4py scores a converted scikit-learn forest, and runs on x86 only.
+The peers compute plain isolation only. daal4py (x86 only) scores a converted scikit-learn forest, which is
+fitted on the first 25,600 rows to spare it scikit-learn's pass over the others.
 Real rows are drawn with replacement from their set. A time is the best of at least two runs after a warm-up.
 A ratio is the fastest peer's time over ours, and a target is judged on its worst input.
 Extra memory is the peak of a new process's traced allocations, less the output; the kernels allocate nothing else.
@@ -72,7 +73,6 @@ def coniferest(train: np.ndarray) -> Scorer:
 def daal(train: np.ndarray) -> Scorer:
     import daal4py
 
-    # Growing on 256 rows a tree needs no more than this, and the peer should not pay for scikit-learn's slow fit.
     forest = ensemble.IsolationForest(random_state=0).fit(train[:25_600])
     return daal4py.mb.convert_model(treelite.sklearn.import_model(forest)).predict
 
@@ -115,8 +115,8 @@ class Bench:
         self.ratios: dict[str, list[float]] = defaultdict(list)
 
     def seconds(self, work: Callable[..., object], *arguments: object) -> float:
-        times: list[float] = []
-        while len(times) < 3 or sum(times) < self.patience:
+        times, deadline = [], time.perf_counter() + self.patience
+        while len(times) < 3 or time.perf_counter() < deadline:
             start = time.perf_counter()
             work(*arguments)
             times.append(time.perf_counter() - start)

@@ -31,7 +31,7 @@ def grown(training, *, bent=False, projected=False, **plan):
     random, width = np.random.default_rng(1), padded(training.shape[1])
     centre, gain = np.zeros(width), np.ones(width)
     centre[: training.shape[1]], gain[: training.shape[1]] = training.mean(axis=0), 1 / (training.std(axis=0) + 0.1)
-    bends = (random.random((2, width)) * [[-1], [1]]).astype(np.float32)
+    bends = (random.random((2, width)) * [[-1], [1]] * (np.arange(width) % 24 < 13)).astype(np.float32)
     scaling, metric = Scaling(centre, gain, bends[: 2 * bent]), weighted_metric(random.uniform(0.5, 1.5, width))
     metric = metric._replace(alarms=metric.alarms * random.uniform(0.5, 1.5, (2, width)).astype(np.float32))
     if projected:

@@ -10,6 +10,7 @@ from hiforest.forest.space import PROJECTED, Metric, Scaling, bent, on_grid, res
 from hiforest.forest.tiles import GROUP, PIECE, smaller
 from hiforest.forest.vectors import (
     Pointer,
+    any_lane,
     at,
     convert,
     lane_maximum,
@@ -100,7 +101,9 @@ def weigh_rows(
             else:
                 piece = load(target, column, PIECE)
             if bends.shape[0]:
-                piece = bent(piece, load(bends, column, PIECE), load(bends, width + column, PIECE))
+                below, above = load(bends, column, PIECE), load(bends, width + column, PIECE)
+                if any_lane(above - below):  # its roots take longer than all the rest
+                    piece = bent(piece, below, above)
             alarm = sided(piece, load(alarms, column, PIECE), load(alarms, width + column, PIECE))
             largest, piece = np.maximum(largest, alarm), piece * load(metric.weights, column, PIECE)
             if metric.projection.shape[0]:

@@ -215,6 +215,15 @@ def first_lanes(_: Any, vector: Any, count: Any, otherwise: Any) -> Any:
     return vector(vector, types.int32, otherwise), emit
 
 
+@_operation
+def any_lane(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        set_lanes = builder.fcmp_ordered("!=", values[0], ir.Constant(values[0].type, None))
+        return cgutils.is_not_null(builder, builder.bitcast(set_lanes, ir.IntType(vector.lanes)))
+
+    return types.boolean(vector), emit
+
+
 def _halves(builder: Any, low: Any, high: Any, span: int) -> tuple[Any, Any]:
     """Of two vectors of 8, the even runs of `span` lanes and the odd ones: one instruction each."""
     even = {1: (0, 8, 1, 9, 4, 12, 5, 13), 2: (0, 1, 8, 9, 4, 5, 12, 13), 4: (0, 1, 2, 3, 8, 9, 10, 11)}[span]

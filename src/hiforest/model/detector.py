@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiforest.forest.arrays import Doubles, check_arrays, require
-from hiforest.forest.threads import in_chunks
+from hiforest.forest.threads import in_chunks, thread_count
 from hiforest.forest.tiles import BLOCK, padded
 from hiforest.model import threshold
 from hiforest.model.blending import labelled_scorer
@@ -133,7 +133,8 @@ class Model(NamedTuple):
         table = as_table(table)
         (read, fewest), rows = self.columns.reader(table), row_count(table)
         features = len(self.columns.sources)
-        chunk = BLOCK * max(1, max(fewest, min(cells // max(features, 64), max(rows // 4, 2 * BLOCK))) // BLOCK)
+        share = max(rows // (2 * thread_count(threads)), 2 * BLOCK)
+        chunk = BLOCK * max(1, max(fewest, min(cells // max(features, 64), share)) // BLOCK)
         chunk = min(chunk, max(fewest, _MOST_CHUNK_CELLS // features))
         if rows <= chunk:
             return compute(read(slice(None)))
