@@ -14,8 +14,6 @@ from hiforest.tables.options import ReadOptions
 if TYPE_CHECKING:
     from hiforest.model.settings import Settings
 
-__all__ = ["FitOptions", "ReadOptions", "with_groups_expanded"]
-
 
 @dataclasses.dataclass(frozen=True)
 class FitOptions:
@@ -140,17 +138,29 @@ Decimal = Annotated[Literal["point", "comma"] | None, _GROUP_OPTIONS["decimal"]]
 Novelty = Annotated[bool, _GROUP_OPTIONS["novelty"]]
 
 
+@dataclasses.dataclass(frozen=True)
+class PassOptions:
+    """What `clean` and `score` share."""
+
+    outliers: Outliers = None
+    report: Report = None
+    model: ModelFile = None
+    as_json: Json = False
+    device: Device = "cpu"
+    scheduler: Scheduler = None
+
+
 def with_groups_expanded(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer one option for each field of a `ReadOptions` or `FitOptions` parameter."""
+    """Show Typer one option for each field of a parameter that is a group of options."""
     own, shared, groups = [], [], {}
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
-        if parameter.annotation not in (ReadOptions, FitOptions):
+        if parameter.annotation not in (ReadOptions, FitOptions, PassOptions):
             own.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
             continue
         groups[name] = parameter.annotation
-        for field, kind in get_type_hints(parameter.annotation).items():
+        for field, kind in get_type_hints(parameter.annotation, include_extras=True).items():
             default = getattr(parameter.annotation(), field)
-            annotation = Annotated[kind, _GROUP_OPTIONS[field]]  # type: ignore[valid-type]
+            annotation = Annotated[kind, _GROUP_OPTIONS[field]] if field in _GROUP_OPTIONS else kind
             shared.append(inspect.Parameter(field, parameter.KEYWORD_ONLY, default=default, annotation=annotation))
 
     @functools.wraps(command)

@@ -144,9 +144,10 @@ class SampledTable:
             given |= {"anomalies": anomalies.values, "kinds": self.kinds(anomalies).tolist()}
         values = unlabelled.values
         self._count_unread(unlabelled)
-        population = (self.row_count or 0) - self.known_count if len(self.sample) != self.row_count else None
+        if self.row_count and self.row_count > len(self.sample):
+            given["population"] = self.row_count - self.known_count
         if not self.by:
-            return fit_model(values, self.fitting.settings(), population=population, **given)
+            return fit_model(values, self.fitting.settings(), **given)
         from hiforest.model.groups import fit_grouped
 
         model = fit_grouped(values, self.by, self.fitting.settings(), **given)
@@ -179,4 +180,4 @@ def open_sampled(source: Path, reading: ReadOptions, fitting: FitOptions) -> Ite
 
 
 def announce_compiling() -> None:
-    on_compile(lambda: say("Compiling for this processor, on the first run only ..."))
+    on_compile(lambda: say("Compiling for this processor; later runs reuse the result ..."))

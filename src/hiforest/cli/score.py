@@ -6,19 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hiforest.cli.options import (
-    Device,
-    FalseAlarmRate,
-    FitOptions,
-    Input,
-    Json,
-    ModelFile,
-    Outliers,
-    Output,
-    ReadOptions,
-    Report,
-    Scheduler,
-)
+from hiforest.cli.options import FalseAlarmRate, FitOptions, Input, Output, PassOptions, ReadOptions
 
 Alerts = Annotated[bool, Option("--alerts", help="Write only the outliers, each with its nearest known kind.")]
 Top = Annotated[
@@ -28,18 +16,13 @@ Top = Annotated[
 
 def score(
     source: Input,
+    options: PassOptions,
     reading: ReadOptions,
     fitting: FitOptions,
     output: Output = Path("-"),
-    model: ModelFile = None,
-    false_alarm_rate: FalseAlarmRate = None,
     alerts: Alerts = False,
+    false_alarm_rate: FalseAlarmRate = None,
     top: Top = None,
-    outliers: Outliers = None,
-    report: Report = None,
-    as_json: Json = False,
-    device: Device = "cpu",
-    scheduler: Scheduler = None,
 ) -> None:
     """Write every row with its anomaly_score, is_outlier, p_value and reason.
 
@@ -54,26 +37,11 @@ def score(
       tail -n +1 -F conn.log | hiforest flows - |
         hiforest score - --model my.model --alerts
     """
-    from hiforest.cli.job import open_job
-    from hiforest.cli.summary import check_json, say_written, summarise, write_report
-    from hiforest.cli.verdicts import write_verdicts
-    from hiforest.tables.outputs import Outputs
+    from hiforest.cli.passes import run_pass, write_verdicts
 
-    check_json(as_json, output, outliers)
     if false_alarm_rate is not None and fitting.share is not None:
         raise ValueError("--false-alarm-rate and --contamination both set the threshold; give one of them")
-    if top and scheduler:
+    if top and options.scheduler:
         raise ValueError("--top cannot go with --scheduler, where each piece of the table is written apart")
-    write = partial(write_verdicts, alerts=alerts, top=top, for_report=report is not None)
-    with Outputs(source, model) as outputs:
-        outputs.reserve(output, outliers, folders=scheduler is not None)
-        outputs.reserve(report)
-        with open_job(source, reading, fitting, model, device, live=True, scheduler=scheduler) as job:
-            if false_alarm_rate is not None:
-                job.allow_false_alarms(false_alarm_rate)
-            tally = job.run(write, outputs, output, outliers)
-        if report:
-            write_report(outputs.file(report), job, tally, source, removed=False)
-    summarise(job, tally, source, "Flagged", as_json, groups_matter=not alerts)
-    if not as_json:
-        say_written(output, outliers, report)
+    write = partial(write_verdicts, alerts=alerts, top=top, for_report=options.report is not None)
+    run_pass(write, source, output, options, reading, fitting, alerts=alerts, false_alarm_rate=false_alarm_rate)

@@ -102,10 +102,11 @@ class Outputs:
     def _writer(
         self, file: IO[bytes], suffix: str, source: TableFile, added: Mapping[str, pa.DataType], folder: Path | None
     ) -> TableWriter:
+        """Scratch files that grow with the table go in `folder`, the output's own, since /tmp may be in memory."""
         if suffix in (".parquet", ".pq"):
             if isinstance(source, DelimitedFile | JsonLinesFile):
-                spool = self._open.enter_context(tempfile.TemporaryFile(dir=folder))  # /tmp may be in memory
-                return TextToParquetWriter(file, source, added, spool)
+                spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+                return TextToParquetWriter(file, source, added, self._open.enter_context(spool))
             parquet = ParquetWriter(file, source, added)
             self._open.callback(parquet.output.close)
             return parquet

@@ -39,7 +39,9 @@ class SheetWriter(TableWriter):
         # Packed in memory, since XlsxWriter leaves its archive open if the disk fills.
         self._file, self._packed = file, io.BytesIO()
         self._workbook = xlsxwriter.Workbook(self._packed, options)
-        self._sheet = self._workbook.add_worksheet(source.sheet if isinstance(source, SheetFile) else None)
+        # Other programs allow names that Excel does not.
+        name = re.sub(r"[][:*?/\\]", " ", source.sheet)[:31].strip("'") if isinstance(source, SheetFile) else ""
+        self._sheet = self._workbook.add_worksheet(name or None)
         self._formats: dict[str | int, Any] = {}
         shown = source.number_formats() if isinstance(source, SheetFile) else {}
         self._number_formats = {column: self._format(pattern) for column, pattern in shown.items()}
