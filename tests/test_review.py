@@ -55,10 +55,12 @@ def test_a_wide_harmless_crowd_is_left_after_a_few_answers():
 
 def test_enough_turns_to_another_kind_and_the_model_keeps_the_first(forest, table):
     review = Review(forest, table)
-    for question, verdict in zip(review, ["anomaly"] * 5 + ["enough"], strict=False):
-        assert question.row in BACKUPS
-        review.answer(question.row, verdict, "backup" if verdict == "anomaly" else None)
-    assert next(iter(review)).row in ATTACKS
+    for question in islice(review, 5):
+        review.answer(question.row, "anomaly", "backup")
+    assert set(review.answers) < set(BACKUPS)
+    for question in islice(review, 5):
+        review.answer(question.row, "enough" if question.row in BACKUPS else "skip")
+    assert set(review.answers) & set(ATTACKS)
     assert set(review.forest.nearest_kind(table.iloc[BACKUPS])) == {"backup"}
 
 

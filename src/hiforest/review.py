@@ -14,7 +14,7 @@ from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
 from hiforest.model.search import Search
 
-_WANTED = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0, ENOUGH: -1.0}
+_WANTED = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0, ENOUGH: 0.0}
 
 
 class Question(NamedTuple):
@@ -104,7 +104,7 @@ class Review:
         wanted: dict[int, float] = {}
         for row, answer in self.answers.items():
             if answer.verdict == ENOUGH:
-                wanted = {row: _WANTED[ENOUGH] if chance == 1 else chance for row, chance in wanted.items()}
+                wanted = dict.fromkeys(wanted, 0.0)
             wanted[row] = _WANTED[answer.verdict]
         return self._search.next_row(wanted)
 
