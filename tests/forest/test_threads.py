@@ -1,8 +1,9 @@
 import threading
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from hiforest.forest.threads import in_chunks, limited_to, thread_count
+from hiforest.forest.threads import in_chunks, limited_to, serial_products, thread_count
 
 
 def test_chunks_cover_the_range_once():
@@ -27,3 +28,16 @@ def test_a_limit_keeps_the_work_on_the_callers_thread():
         assert (thread_count(-1), thread_count(3)) == (1, 3)
     assert used == {threading.current_thread()}
     assert thread_count(None) == every_core
+
+
+def test_products_are_serial_until_the_last_caller_leaves():
+    def blas_threads():
+        return {library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]}
+
+    with threadpool_limits(2):
+        before = blas_threads()
+        with serial_products:
+            with serial_products:
+                pass
+            assert blas_threads() <= {1}
+        assert blas_threads() == before

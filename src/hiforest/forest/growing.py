@@ -16,7 +16,8 @@ from hiforest.forest.vectors import Pointer, at, load, reinterpret, repeat, spla
 
 # What growing notes of a leaf: its depth, its number of rows, and the run of the tree's rows that gives its centroid.
 _DEPTH, _SIZE, _FROM, _TO = range(4)
-_AVERAGED = _SIZE
+_AVERAGED = _SIZE  # in a node's span, the node whose rows give its centroid
+# A batch of trees has enough tests to pay for each column's tables, and few enough for their outcomes to stay in cache.
 _BATCH_TESTS, _BATCH_TESTS_PER_COLUMN = 2048, 16
 _MOST_BLURRED = 0.02  # the share of splits that narrow keys may fail to resolve
 
@@ -55,7 +56,7 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
 
     So none is at 0, a column's centre, where many rows would change sides with their last digit.
     """
-    low, high = _ranges(coordinates)
+    low, high = coordinates.min(axis=0).astype(np.float64), coordinates.max(axis=0).astype(np.float64)
     gain = 2 ** np.floor(np.log2((2.0 ** min(plan.key_bits, 16) - 3) / np.maximum(high - low, 1e-30)))
     # A float32 counts whole steps only up to 2^24.
     gain = np.minimum(gain, 2 ** np.floor(np.log2(2.0**22 / np.maximum(np.abs(low), 1e-30)))).astype(np.float32)
@@ -67,15 +68,13 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
     used = np.flatnonzero(np.arange(trees.leaves.shape[1]) < sizes[:, None])
     nodes = trees.nodes.reshape(-1, 8).take(used, axis=0).reshape(-1, 4)
     splits, leaves = (each.reshape(-1, 4).take(used, axis=0) for each in (trees.splits, trees.leaves))
-    starts, shift = (
-        np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32),
-        2 * np.floor(low * gain / 2).astype(np.float32),
-    )
+    starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
     centroids = np.empty((len(leaves), coordinates.shape[1] if plan.centroid_rows else 0), np.float32)
     if plan.centroid_rows:
         _average(coordinates, trees.rows, starts, leaves, centroids)
 
     columns, thresholds = nodes.take(np.repeat(2 * starts[:-1], sizes) + splits[:, TEST], axis=0)[:, :LEFT].T
+    shift = 2 * np.floor(low * gain / 2).astype(np.float32)
     keys = _keys(thresholds.view(np.float32), gain[columns], shift[columns], plan.key_bits)
     batch = GROVE * math.ceil(max(_BATCH_TESTS, _BATCH_TESTS_PER_COLUMN * len(gain)) / sizes.mean() / GROVE)
     batch_starts = np.repeat(starts[np.arange(plan.trees) // batch * batch], sizes).astype(np.int64)
@@ -96,10 +95,6 @@ def grow_forest(coordinates: np.ndarray, metric: Metric, plan: Plan, threads: in
         centroids=centroids,
         factors=np.empty(0, np.float32),
     )
-
-
-def _ranges(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return coordinates.min(axis=0).astype(np.float64), coordinates.max(axis=0).astype(np.float64)
 
 
 def _keys(thresholds: np.ndarray, gains: np.ndarray, shifts: np.ndarray, key_bits: int) -> np.ndarray:

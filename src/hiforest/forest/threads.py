@@ -2,12 +2,14 @@
 
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 # joblib sets NUMBA_NUM_THREADS in its workers to their share of the cores.
 _CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -22,6 +24,34 @@ def limited_to(threads: int) -> Iterator[None]:
         yield
     finally:
         _ALLOWED.reset(token)
+
+
+class _SerialProducts(ContextDecorator):
+    """Keeps BLAS to one thread. After a product its threads spin for a tenth of a second, on the cores that we need."""
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+
+    @functools.cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:  # the limit is the whole process's, so the first caller sets it and the last lifts it
+            self._callers += 1
+            if self._callers == 1:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limit.restore_original_limits()
+
+
+serial_products = _SerialProducts()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(serial_products, "_lock", threading.Lock()))
 
 
 def thread_count(n_jobs: int | None) -> int:

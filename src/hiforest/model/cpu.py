@@ -9,6 +9,7 @@ import numpy as np
 
 from hiforest.forest.measuring import MEASURES, PEAK, coordinates_of, measure
 from hiforest.forest.space import Metric, no_scaling
+from hiforest.forest.threads import serial_products
 from hiforest.forest.trees import Forest
 from hiforest.model.missing import completed
 from hiforest.model.scorer import Ground, Measure
@@ -26,8 +27,9 @@ def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) ->
     missing = np.isnan(scaled)
     if missing.any():
         incomplete = np.flatnonzero(missing.any(axis=1))
-        for rows in np.array_split(incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE):
-            scaled[rows] = completed(scaled[rows], donors, metric)
+        with serial_products:
+            for rows in np.array_split(incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE):
+                scaled[rows] = completed(scaled[rows], donors, metric)
     return scaled
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiforest.forest.arrays import Doubles, check_arrays, require
-from hiforest.forest.threads import in_chunks, thread_count
+from hiforest.forest.threads import in_chunks, serial_products, thread_count
 from hiforest.forest.tiles import BLOCK, padded
 from hiforest.model import threshold
 from hiforest.model.blending import labelled_scorer
@@ -72,6 +72,7 @@ class Model(NamedTuple):
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         return threshold.p_values(self.calibration, scores)
 
+    @serial_products
     def explain(self, table: Table, threads: int | None = None) -> np.ndarray:
         """Rows x input columns. Two dates split the share of their difference."""
 
@@ -113,6 +114,7 @@ class Model(NamedTuple):
             raise ValueError("A plain isolation forest cannot learn from labels: use the scoring 'robust' or 'paper'.")
         return self._by_row(table, lambda features: complete_cells(self.scorer.ground, features), 1)
 
+    @serial_products
     def _knowing(self, known: Known) -> "Model":
         scorer = labelled_scorer(self.scorer, self.settings, self.reference, known)
         limit = scorer.fence
