@@ -58,9 +58,11 @@ def test_enough_turns_to_another_kind_and_the_model_keeps_the_first(forest, tabl
     for question in islice(review, 5):
         review.answer(question.row, "anomaly", "backup")
     assert set(review.answers) < set(BACKUPS)
-    for question in islice(review, 5):
-        review.answer(question.row, "enough" if question.row in BACKUPS else "skip")
-    assert set(review.answers) & set(ATTACKS)
+    for question in islice(review, 15):
+        verdict = "enough" if question.row in BACKUPS else "skip" if question.row in ATTACKS else "normal"
+        review.answer(question.row, verdict)
+    assert len(review.rows("enough")) <= 4
+    assert review.rows("skip")
     assert set(review.forest.nearest_kind(table.iloc[BACKUPS])) == {"backup"}
 
 

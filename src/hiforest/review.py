@@ -14,7 +14,7 @@ from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
 from hiforest.model.search import Search
 
-_WANTED = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0, ENOUGH: 0.0}
+_CHANCES = {ANOMALY: 1.0, SKIP: 0.5, NORMAL: 0.0, ENOUGH: 0.0}
 
 
 class Question(NamedTuple):
@@ -101,12 +101,12 @@ class Review:
         return [row for row, answer in self.answers.items() if answer.verdict == verdict]
 
     def _next_row(self) -> int | None:
-        wanted: dict[int, float] = {}
+        chances: dict[int, float] = {}
         for row, answer in self.answers.items():
             if answer.verdict == ENOUGH:
-                wanted = dict.fromkeys(wanted, 0.0)
-            wanted[row] = _WANTED[answer.verdict]
-        return self._search.next_row(wanted)
+                chances = dict.fromkeys(chances, 0.0)
+            chances[row] = _CHANCES[answer.verdict]
+        return self._search.next_row(chances)
 
     def _take(self, answer: Answer) -> None:
         if self._path:
