@@ -263,3 +263,22 @@ def test_a_copy_of_a_known_anomaly_scores_as_high_as_its_neighbours(random):
     neighbours = known + random.normal(0, 0.1, (50, 2))
     assert forest.is_outlier(known)[0]
     assert forest.anomaly_score(known)[0] >= forest.anomaly_score(neighbours).max()
+
+
+@pytest.mark.parametrize("signal", [0, 0.2, 1])
+@pytest.mark.parametrize("shape", [(400, 1500), (1000, 600)])
+def test_the_training_rows_of_a_very_wide_table_are_ordinary(random, shape, signal):
+    rows = random.normal(size=shape) + signal * random.normal(size=(shape[0], 2)) @ random.normal(size=(2, shape[1]))
+    assert_verdicts(flagged(random, rows), lost=0.015)
+
+
+def test_fresh_rows_of_a_sparse_table_are_ordinary(random):
+    rows = random.poisson(0.02, (1200, 200))
+    assert_verdicts(fit(random, rows[:100]).is_outlier(rows), lost=0.02)
+
+
+def test_a_gross_cell_in_a_skewed_column_is_found(random):
+    rows = np.column_stack([random.lognormal(0.5, 0.8, (3000, 6)), random.choice([1, 1, 1, 1, 2, 5, 6], 3000)])
+    rows[:10, 0] += 300
+    rows[10:20, 6] += 40
+    assert_verdicts(flagged(random, rows), 20)

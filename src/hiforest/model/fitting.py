@@ -22,9 +22,9 @@ from hiforest.model.threshold import threshold_for_share
 from hiforest.model.typical import learn_typical
 
 _REFERENCE_CELLS, _FEWEST_REFERENCE_ROWS = 2**19, 2000
-_TYPICAL_ROWS = 2000
+_TYPICAL_ROWS, _COMPARED_ROWS = 2000, 512
 
-Learn = Callable[[np.ndarray], Ground]
+Learn = Callable[[np.ndarray, np.ndarray], Ground]
 
 
 def fit_model(
@@ -58,11 +58,11 @@ def fit_model(
     features = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     flags = columns.bounded | flag_features(features)
 
-    def learn(pool: np.ndarray) -> Ground:
-        return learn_ground(pool, flags, settings, tree_rows, int(random.integers(2**62)), threads)
+    def learn(pool: np.ndarray, weights: np.ndarray | None) -> Ground:
+        return learn_ground(pool, flags, settings, tree_rows, random, threads, weights)
 
     first = pool_rows if len(features) >= pool_rows + spare_rows // 5 else 0
-    ground = learn(features[: first or None])
+    ground = learn(features[: first or None], None)
     held_out = _parts(ground, features[first:]) if first else _cross_fitted(learn, ground, features, drawn)
     scaled = complete_cells(ground, features[first:])
     kept = 0 if settings.scoring == "plain" else max(_REFERENCE_CELLS // scaled.shape[1], _FEWEST_REFERENCE_ROWS)
@@ -100,8 +100,13 @@ def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.
     held_out = np.empty((len(Parts._fields), len(features)))
     for fold in np.unique(folds):
         inside = folds == fold
-        others = learn(features[~inside]) if np.count_nonzero(~inside) >= 2 else ground
+        rest = features[~inside]
+        others = learn(rest, ground.forest.metric.weights) if len(rest) >= 2 else ground
         held_out[:, inside] = _parts(others, features[inside])
+    # Rows that a forest has seen are no farther from it than fresh ones, unless the folds' units came out smaller.
+    distances, own = Parts(*held_out).centroid, Parts(*_parts(ground, features[:_COMPARED_ROWS])).centroid
+    if typical := np.median(distances[:_COMPARED_ROWS]):
+        distances *= max(np.median(own) / typical, 1)
     return held_out
 
 

@@ -23,50 +23,60 @@ _MOST_TRIMMED, _TRIM_PER_COLUMN = 0.2, 0.018
 _FEWEST_CENTROID_ROWS, _MOST_CENTROID_ROWS = 3, 16
 _PRIOR_ROWS = 4
 _MOST_REWEIGHT = 3
-_NEAREST_SHARE = 0.7
+_NEAREST_SHARE = 0.8
 _PROJECTED_CANDIDATES = 2
 
 
 def learn_ground(
-    pool: np.ndarray, flags: np.ndarray, settings: Settings, tree_rows: int, seed: int, threads: int | None
+    pool: np.ndarray,
+    flags: np.ndarray,
+    settings: Settings,
+    tree_rows: int,
+    random: np.random.Generator,
+    threads: int | None,
+    weights: np.ndarray | None = None,
 ) -> Ground:
-    random, robust = np.random.default_rng(seed), settings.scoring == "robust"
+    """The columns' `weights` are learnt too, unless they are given."""
+    robust = settings.scoring == "robust"
     scaling, scaled = _robustly_scaled(pool, flags, settings.novelty) if robust else _linearly_scaled(pool, settings)
     metric, donors = weighted_metric(np.ones(scaled.shape[1])), choose_donors(scaled)
     alarms = learn_alarms(scaled, scaling) if robust else metric.alarms
     complete_in_place(scaled, donors, metric)
-    plan = Plan(
-        trees=int(settings.n_estimators),
-        rows=tree_rows,
-        depth=settings.tree_depth(tree_rows),
-        columns=settings.tree_columns(pool.shape[1]),
-        bootstrap=bool(settings.bootstrap),
-        fewest_split=2,
-        candidates=1,
-        centroid_rows=int(settings.scoring != "plain"),
-        key_bits=8 if robust else 16,
-        seed=int(random.integers(2**62)),
-    )
     varying = int(np.count_nonzero((scaled != scaled[0]).any(axis=0)))
-    # Clean rows can each be a centroid, except in one or two columns, where the nearest row is mostly chance.
-    local = robust and settings.novelty and varying > 2
-    if robust and not local:
-        # A sampled outlier must not be its own centroid, and more columns need more rows to average.
-        least = min(max(varying, _FEWEST_CENTROID_ROWS), _MOST_CENTROID_ROWS)
-        plan = plan._replace(centroid_rows=least, fewest_split=least)
+    plan = _plan(settings, tree_rows, pool.shape[1], varying, int(random.integers(2**62)))
     if robust:
-        metric = learn_metric(scaled, structure_weights(scaled), random)
+        metric = learn_metric(scaled, structure_weights(scaled) if weights is None else weights, random)
     if robust and not settings.novelty:
         trimmed = min(_TRIM_PER_COLUMN * max(varying - 1, 0), _MOST_TRIMMED)
         core = _core_rows(scaled, metric, plan, trimmed, threads)
-        metric = learn_metric(core, metric.weights * _unstretching_weights(scaled, core), random)
-        scaled, donors = core, choose_donors(core)
+        weights = metric.weights * _unstretching_weights(scaled, core) if weights is None else weights
+        scaled, donors, metric = core, choose_donors(core), learn_metric(core, weights, random)
     forest = _grow(scaled, metric, plan, threads)
     if 1 < plan.centroid_rows < _MOST_CENTROID_ROWS:
         forest = _refined(forest, scaled, plan.centroid_rows)
     forest = forest._replace(metric=forest.metric._replace(alarms=alarms))
     path_unit = float(average_path(min(tree_rows, len(scaled))))
-    return Ground(scaling, donors, forest, path_unit, _NEAREST_SHARE if local else 0.0)
+    return Ground(scaling, donors, forest, path_unit, _NEAREST_SHARE if robust and plan.centroid_rows == 1 else 0.0)
+
+
+def _plan(settings: Settings, tree_rows: int, columns: int, varying: int, seed: int) -> Plan:
+    centroid_rows = int(settings.scoring != "plain")
+    # A sampled outlier must not be its own centroid, and more columns need more rows to average.
+    # Clean rows can each be one, except in one or two columns, where the nearest row is mostly chance.
+    if settings.scoring == "robust" and not (settings.novelty and varying > 2):
+        centroid_rows = min(max(varying, _FEWEST_CENTROID_ROWS), _MOST_CENTROID_ROWS)
+    return Plan(
+        trees=int(settings.n_estimators),
+        rows=tree_rows,
+        depth=settings.tree_depth(tree_rows),
+        columns=settings.tree_columns(columns),
+        bootstrap=bool(settings.bootstrap),
+        fewest_split=max(centroid_rows, 2),
+        candidates=1,
+        centroid_rows=centroid_rows,
+        key_bits=8 if settings.scoring == "robust" else 16,
+        seed=seed,
+    )
 
 
 def _linearly_scaled(pool: np.ndarray, settings: Settings) -> tuple[Scaling, np.ndarray]:

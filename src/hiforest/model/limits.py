@@ -8,7 +8,7 @@ from hiforest.model.sides import Sides, ordered_columns, sides_of
 
 _FEWEST_CELLS = 50
 _THIN_SIDE_MARGIN = 6.0  # for a side with too few cells to show its tail
-_LEAST_LIMIT = 3.0
+_LEAST_LIMIT, _CONSTANT_LIMIT = 3.0, 1.0
 _TAIL_POWER, _LEAST_TAIL = 1.2, 2.2
 _GAP, _SIGN_GAP = 1.6, 1.15
 _MOST_BEYOND = 0.015
@@ -24,6 +24,8 @@ def learn_alarms(scaled: np.ndarray, scaling: Scaling) -> np.ndarray:
     least = _LEAST_LIMIT + _THIN_SIDE_MARGIN * np.sqrt(20 / np.maximum(sides.counts, 20))
     limits = np.maximum(limits, least**stretch)
     limits = _past_the_tail(sides, limits, _GAP**stretch)
+    if len(scaling.bends):
+        limits[:, (sides.counts.sum(axis=0) == 0) & (scaling.bends[1] > 0)] = _CONSTANT_LIMIT
 
     # In a skewed quantity, such as a price, the short side ends at zero.
     zero = -coordinates_of(np.zeros((1, len(scaling.centre))), scaling)[0]

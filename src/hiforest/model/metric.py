@@ -6,6 +6,7 @@ from hiforest.forest.space import PROJECTED, PROJECTION_GRID, Metric, weighted_m
 
 _FEWEST_PROJECTED, MOST_UNPROJECTED = 16, 64
 _NEARLY_NOTHING, _DROP = 0.1, 12
+_LEAST_DEPENDENCE = 0.25
 _STUDIED_ROWS = 1024
 _NOISE_BUDGET = 16  # all the noise columns together weigh as much as this many others
 _MOST_CORRELATED = 4096  # the work is quadratic in the columns
@@ -19,7 +20,7 @@ def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Gene
     if not len(directions):
         return metric
     projection = np.zeros((len(directions), PROJECTED), np.float32)  # the last coordinate is the residual
-    projection[:, : directions.shape[1]] = directions * _widely_shared(studied, directions)
+    projection[:, : directions.shape[1]] = directions * _lasting(studied, directions)
     return metric._replace(projection=np.rint(projection * PROJECTION_GRID) / PROJECTION_GRID)
 
 
@@ -35,7 +36,7 @@ def structure_weights(scaled: np.ndarray) -> np.ndarray:
     correlations = np.abs(centred.T @ centred)
     np.fill_diagonal(correlations, 0)
     # The largest of all pairs of independent columns seldom passes this.
-    dependent = correlations.max(axis=1) * np.sqrt(rows) > np.sqrt(4 * np.log(width)) + 1.5
+    dependent = correlations.max(axis=1) > max((np.sqrt(4 * np.log(width)) + 1.5) / np.sqrt(rows), _LEAST_DEPENDENCE)
     dense = np.count_nonzero(scaled, axis=0) > rows / 4
     noise = dense & ~dependent
     structured = np.count_nonzero(dense & dependent)
@@ -65,8 +66,11 @@ def _spanning_directions(weighted: np.ndarray) -> np.ndarray:
     return np.empty((0, 0))
 
 
-def _widely_shared(weighted: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """A weak direction that a few rows make up is their own, and would hide them from the residual."""
+def _lasting(weighted: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Which directions fresh rows will share: not those that chance explains, nor weak ones that a few rows make up."""
+    rows, width = weighted.shape
     squares = np.sort((directions.T @ weighted.T) ** 2, axis=1)
-    totals, of_few = squares.sum(axis=1), squares[:, -1 - len(weighted) // 30 :].sum(axis=1)
-    return (of_few < 0.5 * totals) | (totals > 0.02 * totals.sum())
+    totals, of_few = squares.sum(axis=1), squares[:, -1 - rows // 30 :].sum(axis=1)
+    noise = (np.vdot(weighted, weighted) - totals.sum()) / (max(rows - len(totals), 1) * (width - len(totals)))
+    by_chance = totals < 1.1 * noise * (np.sqrt(rows) + np.sqrt(width)) ** 2  # the Marchenko-Pastur edge
+    return ~by_chance & ((of_few < 0.5 * totals) | (totals > 0.02 * totals.sum()))

@@ -11,8 +11,10 @@ _RARITY_POWER = 0.35
 _LONE_CELL = 0.7
 _FEWEST_DEPARTURES = 5
 _MOST_NOVEL_ROWS = 0.004
+_FIRST_CHANGE_WEIGHT = 3
 _DECADES, _DECADES_SKEW = 30, 5
 _TAIL, _TAIL_END = 0.95, 4.5  # each side is bent until this share of its cells lies within this many units
+_NO_UNIT, _CONSTANT_BEND = 2.0**-20, 40
 _DECADES_WEIGHT = 0.5  # such a column's many levels would drown the others
 _LARGEST = np.finfo(np.float64).max / 4
 _BENT_ARGUMENTS = np.geomspace(1e-3, 1e24, 256)
@@ -47,6 +49,9 @@ def robust_scaling(features: np.ndarray, flags: np.ndarray, *, trusted: bool) ->
         needed = np.interp(tails / _TAIL_END, _BENT_RATIOS, _BENT_ARGUMENTS, left=0) / tails
         bends = np.where(sides.counts >= 20, needed, 0) * [[-1], [1]]
     unit[spanning] /= _DECADES_WEIGHT
+    if trusted:  # how large a change in a constant is, nothing tells: so its size counts for little
+        constant = (sides.counts.sum(axis=0) == 0) & (unit < _NO_UNIT * np.maximum(np.abs(centre), 1))
+        bends[:, constant] = [[-_CONSTANT_BEND], [_CONSTANT_BEND]]
     # The same curve as above, in the form that the kernels take.
     centre[spanning], bends[0, spanning], bends[1, spanning] = floors, 0, unit[spanning]
     unit[spanning] *= steps
@@ -102,11 +107,11 @@ def _units(centre: np.ndarray, sides: Sides, flags: np.ndarray, trusted: bool) -
     # the columns that changed just once tell how often a fresh row will change another.
     once = departing == 1
     if once.sum() >= max(_MOST_NOVEL_ROWS * rows, 3):
-        unit[departing == 0] = np.median(unit[once])
+        unit[departing == 0] = np.median(unit[once]) / _FIRST_CHANGE_WEIGHT
     else:
         fewest = 1 if trusted else min(_FEWEST_DEPARTURES, 3 + rows // 700, rows // 2)
         constant = (departing < fewest) & ~flags
-        unit[constant] = np.maximum(np.abs(centre[constant]), 1) * 2.0**-22
+        unit[constant] = np.maximum(np.abs(centre[constant]), 1) * _NO_UNIT / 4
     # The rarer a departure, the more it weighs, but never enough to make an outlier alone.
     shares = np.maximum(departing, 1) / rows
     return unit / np.minimum(shares**-_RARITY_POWER, max(_LONE_CELL * np.sqrt(shares.sum()), 0.5))

@@ -16,6 +16,7 @@ from hiforest.model.elementwise import maximum, minimum, where
 
 CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most this share of the threshold
 _TINY = 1e-30
+_ALARM_SLOPE = 0.1  # an alarm settles the verdict, and leaves the ranking mostly to the distance
 _FAR = 30  # thresholds
 _MATCH = 0.65  # closeness counts from here
 _COPY = 2.0  # a match this good is an outlier, whatever else holds
@@ -147,7 +148,7 @@ class Scorer(NamedTuple):
         return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
 
     def alarm(self, measured: Any, gain: float) -> Any:
-        return where(measured > 1 / gain, measured * (gain * self.fence), 0.0)
+        return where(measured > 1 / gain, measured * (_ALARM_SLOPE * gain * self.fence) + (1 - _ALARM_SLOPE) * self.fence, 0.0)
 
     def score_parts(self, parts: Parts, measure: Measure) -> Any:
         scores = self.blend.of(parts)
