@@ -282,3 +282,12 @@ def test_a_gross_cell_in_a_skewed_column_is_found(random):
     rows[:10, 0] += 300
     rows[10:20, 6] += 40
     assert_verdicts(flagged(random, rows), 20)
+
+
+@pytest.mark.parametrize("shape", ["arc", "sheet"])
+def test_a_drawn_out_minority_is_kept(random, shape):
+    rows, along = random.normal(size=(4000, 16)), random.uniform(0, 1, (2, 500))
+    rows[-500:, 0] += 9 + 25 * along[0]
+    rows[-500:, 1] += 12 * np.sin(4 * along[0]) if shape == "arc" else 15 * along[1]
+    rows[:10, 5] = 30
+    assert_verdicts(flagged(random, rows), 10)

@@ -39,10 +39,20 @@ class _Sample(NamedTuple):
         return float(self.points[members].var(axis=0).sum())
 
 
+def smallest_cluster(sampled: int, rows: int) -> int:
+    """In rows of a sample from a table of `rows` rows."""
+    return max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * sampled), _FEWEST_ROWS)
+
+
+def far_from(ordinary: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Which cells are far enough out to be a sentinel value, if they repeat."""
+    return (cells - ordinary.mean(axis=0)) ** 2 > 100 * ordinary.var(axis=0) + 25
+
+
 def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int) -> Forest | None:
     """`scaled` is a shuffled sample of a table of `rows` rows."""
     scores = scores[:_STUDIED_ROWS]
-    size = max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * len(scores)), _FEWEST_ROWS)
+    size = smallest_cluster(len(scores), rows)
     flagged = scores > threshold
     if not size / 5 <= np.count_nonzero(flagged) < len(scores) or 4 * size > len(scores):
         return None
@@ -50,7 +60,7 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     high = flagged | (scores > np.quantile(scores[~flagged], _HIGH_QUANTILE))
     sample = _Sample(points, np.einsum("ij,ij->i", points, points), flagged, high, size)
     ordinary = np.flatnonzero(~high)
-    middle, variances = points[ordinary].mean(axis=0), points[ordinary].var(axis=0)
+    variance = sample.variance(ordinary)
     local_variance = np.median([sample.variance(sample.around(seed)) for seed in ordinary[:_ORDINARY_SEEDS, None]])
 
     centres, radii, untried = [], [], flagged.copy()
@@ -61,11 +71,11 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
         near = sample.around(seed)
         peak = sample.around(sample.around(near))
         members = _separate_group(sample, peak)
-        if not len(members) or sample.variance(members) > _WIDEST**2 * variances.sum():
+        if not len(members) or sample.variance(members) > _WIDEST**2 * variance:
             packed = high[near].mean() > _PACKED_PURITY and sample.variance(near) <= _LOOSEST**2 * local_variance
             members = near if packed else near[:0]
         untried[seed] = False
-        if len(members) and (radius := _radius(sample, members)) and _varies(points[members], middle, variances):
+        if len(members) and (radius := _radius(sample, members)) and _varies(points[members], points[ordinary]):
             centres.append(points[members].mean(axis=0))
             radii.append(radius)
             untried[sample.distances_from(members) < 0.8 * radius] = False
@@ -108,8 +118,8 @@ def _reach(distances: np.ndarray, ranges: float) -> float:
     return float(middle + ranges * min(high - low, 2.8 * (middle - low)))  # strays may hold the upper quartile
 
 
-def _varies(group: np.ndarray, middle: np.ndarray, variances: np.ndarray) -> bool:
+def _varies(group: np.ndarray, ordinary: np.ndarray) -> bool:
     """A far block with no spread is a sentinel value."""
     centre = np.median(group, axis=0)
     frozen = (group == centre).mean(axis=0) > 0.7
-    return not (frozen.all() or (frozen & ((centre - middle) ** 2 > 100 * variances + 25)).any())
+    return not (frozen.all() or (frozen.any() and (frozen & far_from(ordinary, centre)).any()))

@@ -5,10 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hiforest.forest.arrays import aligned
-from hiforest.forest.measuring import NEAREST
-from hiforest.forest.trees import Forest
 from hiforest.model.blending import unlabelled_scorer
-from hiforest.model.clusters import find_clusters
 from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
 from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
 from hiforest.model.detector import Model
@@ -16,8 +13,9 @@ from hiforest.model.ground import learn_ground
 from hiforest.model.labels import Known, Reference
 from hiforest.model.sampling import draw_rows, sample_sizes
 from hiforest.model.scales import flag_features
-from hiforest.model.scorer import Ground, Parts, Scorer
+from hiforest.model.scorer import Ground, Parts
 from hiforest.model.settings import Settings
+from hiforest.model.sparing import sparing_groups
 from hiforest.model.threshold import threshold_for_share
 from hiforest.model.typical import learn_typical
 
@@ -68,12 +66,10 @@ def fit_model(
     kept = 0 if settings.scoring == "plain" else max(_REFERENCE_CELLS // scaled.shape[1], _FEWEST_REFERENCE_ROWS)
     reference = Reference(scaled[:kept].copy(), held_out[:, :kept].copy())
     scorer = unlabelled_scorer(ground, settings, reference, Parts(*held_out))
-    scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
     # A small table's own rows may score higher in the final forest than they did held out.
-    highest = scores if first else np.maximum(scores, scorer.score(measure_scaled(scaled)))
-    if clusters := find_clusters(scaled, highest, scorer.fence, ground.forest.metric, population or rows):
-        scorer = _sparing(scorer, clusters, settings, scaled, highest)
-        scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
+    highest = held_out if first else np.maximum(held_out, _parts(ground, features))
+    scorer = sparing_groups(scorer, settings.scoring == "robust", scaled, Parts(*highest), population or rows)
+    scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
 
     ordinary = first + np.flatnonzero(scores <= scorer.fence)[:_TYPICAL_ROWS]
     typical = learn_typical(take_rows(sample, ordinary), columns)
@@ -108,11 +104,3 @@ def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.
     if typical := np.median(distances[:_COMPARED_ROWS]):
         distances *= max(np.median(own) / typical, 1)
     return held_out
-
-
-def _sparing(scorer: Scorer, clusters: Forest, settings: Settings, scaled: np.ndarray, scores: np.ndarray) -> Scorer:
-    """Keep small clusters. A published score stays as it is, so there the threshold gives way."""
-    if settings.scoring == "robust":
-        return scorer._replace(clusters=clusters)
-    members = scores[measure_scaled(scaled)(clusters)[NEAREST] < 1]
-    return scorer._replace(fence=max(scorer.fence, threshold_for_share(members, 0.02)))

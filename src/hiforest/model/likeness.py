@@ -6,6 +6,7 @@ from hiforest.forest.space import Metric, weighted_metric
 from hiforest.forest.trees import Forest, point_forest
 from hiforest.model.cpu import measure_scaled
 from hiforest.model.labels import Known, Reference, points_in
+from hiforest.model.metric import distances_between
 from hiforest.model.scorer import NearAnomalies, Scorer
 from hiforest.model.threshold import fence, middle_and_spread
 
@@ -84,18 +85,17 @@ def _contrast(metric: Metric, contrasted: np.ndarray, anomalies: np.ndarray, ord
         return np.clip(rows * metric.weights, -reach, reach).astype(np.float64)
 
     points = placed(np.vstack([contrasted, ordinary[:_LANDMARKS]]))
-    between = _distances(points, points)
+    between = distances_between(points, points)
     unit = np.median(between[len(contrasted) :, len(contrasted) :]) or between.max() or 1.0
     of_points, of_anomalies, of_ordinary = (
         (distances - distances.mean(axis=1, keepdims=True)) / unit
-        for distances in (between, _distances(placed(anomalies), points), _distances(placed(ordinary), points))
+        for distances in (
+            between,
+            distances_between(placed(anomalies), points),
+            distances_between(placed(ordinary), points),
+        )
     )
     scatter = np.cov(of_ordinary.T, ddof=0) + _SPREAD_OF_ANOMALIES * np.cov(of_anomalies.T, ddof=0)
     roughness = of_points.mean(axis=0) - of_points + 1e-4 * np.eye(len(points))
     factors = np.linalg.solve(scatter + _SMOOTHING * roughness, of_anomalies.mean(axis=0) - of_ordinary.mean(axis=0))
     return point_forest(metric, points, (factors - factors.mean()) / unit)
-
-
-def _distances(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    squares = (rows**2).sum(axis=1)[:, None] - 2 * rows @ points.T + (points**2).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0))

@@ -40,7 +40,7 @@ def _past_the_tail(sides: Sides, limits: np.ndarray, gap: np.ndarray | float) ->
     """Move each limit out until a gap lies before it, and only a few cells beyond."""
     farthest = sides.quantile(1.0)
     if (farthest > limits).any():
-        many = sides.beyond(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 10)
+        many = sides.beyond(limits) > max(_MOST_BEYOND * sides.departures.shape[1], 6)
         limits = np.where(many, farthest, limits)
     for _ in range(8):
         last = sides.nth(sides.counts - sides.beyond(limits) - 1) if (farthest > limits).any() else farthest

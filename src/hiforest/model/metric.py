@@ -74,3 +74,8 @@ def _lasting(weighted: np.ndarray, directions: np.ndarray) -> np.ndarray:
     noise = (np.vdot(weighted, weighted) - totals.sum()) / (max(rows - len(totals), 1) * (width - len(totals)))
     by_chance = totals < 1.1 * noise * (np.sqrt(rows) + np.sqrt(width)) ** 2  # the Marchenko-Pastur edge
     return ~by_chance & ((of_few < 0.5 * totals) | (totals > 0.02 * totals.sum()))
+
+
+def distances_between(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    squares = (rows**2).sum(axis=1)[:, None] - 2 * rows @ points.T + (points**2).sum(axis=1)
+    return np.sqrt(np.maximum(squares, 0))

@@ -148,7 +148,9 @@ class Scorer(NamedTuple):
         return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
 
     def alarm(self, measured: Any, gain: float) -> Any:
-        return where(measured > 1 / gain, measured * (_ALARM_SLOPE * gain * self.fence) + (1 - _ALARM_SLOPE) * self.fence, 0.0)
+        return where(
+            measured > 1 / gain, measured * (_ALARM_SLOPE * gain * self.fence) + (1 - _ALARM_SLOPE) * self.fence, 0.0
+        )
 
     def score_parts(self, parts: Parts, measure: Measure) -> Any:
         scores = self.blend.of(parts)
