@@ -220,7 +220,7 @@ def test_mostly_zero_rows_make_no_cliff(random):
     assert_verdicts(flagged(random, rows)[:100], lost=0.05)
 
 
-@pytest.mark.parametrize("columns", [3, 10])
+@pytest.mark.parametrize("columns", [1, 2, 3, 10])
 def test_a_mostly_zero_column_makes_no_cliff(random, columns):
     rows = random.normal(size=(1000, columns))
     rows[50:, 0] = 0
@@ -291,3 +291,26 @@ def test_a_drawn_out_minority_is_kept(random, shape):
     rows[-500:, 1] += 12 * np.sin(4 * along[0]) if shape == "arc" else 15 * along[1]
     rows[:10, 5] = 30
     assert_verdicts(flagged(random, rows), 10)
+
+
+def test_a_minority_with_its_own_categories_is_kept(random):
+    airport = np.arange(4000) < 500
+    trips = pd.DataFrame(random.lognormal(0, 0.4, (4000, 8)) * np.where(airport, 3, 1)[:, None]).add_prefix("x")
+    for name in ("zone", "rate", "borough"):
+        trips[name] = np.where(airport, random.choice(["x", "y"], 4000), random.choice(["a", "b", "c"], 4000))
+    assert_verdicts(flagged(random, trips)[airport], lost=0.1)
+
+
+def test_a_change_in_a_constant_does_not_outrank_a_known_attack(random):
+    rows, known = np.zeros((2000, 10)), np.zeros((11, 10))
+    rows[:, 1:], known[:, 1:] = random.normal(size=(2000, 9)), random.normal(4, 0.1, (11, 9))
+    forest = fit(random, rows).add_anomalies(known[1:])
+    changed, attack = forest.anomaly_score([np.eye(10)[0], known[0]])
+    assert forest.threshold_ < changed < attack
+
+
+@pytest.mark.parametrize(("columns", "apart"), [(2, 18), (5, 15), (10, 20)])
+def test_a_wide_cluster_near_the_bulk_is_kept(random, columns, apart):
+    rows = random.normal(size=(2000, columns))
+    rows[:80] = rows[:80] * 3 + apart / np.sqrt(columns)
+    assert_verdicts(flagged(random, rows)[:80], lost=0.05)

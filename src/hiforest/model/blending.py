@@ -35,8 +35,8 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
     blend = Blend(isolation / typical, centroid / typical, 0.0)
     scorer = Scorer(ground, blend, _automatic(blend.of(held_out), settings))
-    if np.count_nonzero(np.ptp(ground.donors, axis=0)) == 1:
-        # In one column, leaves are so narrow that any tail is far from them. Its limits judge the tails.
+    if np.count_nonzero(reference.rows) < 1.5 * len(reference.rows):
+        # Where rows vary in about one column, leaves are so narrow that all else is far. The columns' limits judge.
         within = blend.of(held_out)[held_out.peak <= max(held_out.peak.min(), 1)]
         scorer = scorer._replace(fence=max(scorer.fence, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN)))
     if alpha1 == 1:

@@ -44,9 +44,9 @@ def smallest_cluster(sampled: int, rows: int) -> int:
     return max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * sampled), _FEWEST_ROWS)
 
 
-def far_from(ordinary: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def far_from(ordinary: np.ndarray, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Which cells are far enough out to be a sentinel value, if they repeat."""
-    return (cells - ordinary.mean(axis=0)) ** 2 > 100 * ordinary.var(axis=0) + 25
+    return (cells - ordinary.mean(axis=0)) ** 2 > 100 * ordinary.var(axis=0) + (8 * weights) ** 2
 
 
 def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metric: Metric, rows: int) -> Forest | None:
@@ -69,13 +69,18 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
             break
         seed = np.flatnonzero(untried)[:1]
         near = sample.around(seed)
-        peak = sample.around(sample.around(near))
-        members = _separate_group(sample, peak)
+        members = _separate_group(sample, seed, flagged)
+        if len(members) < size:  # the trees may know a part of it
+            members = _separate_group(sample, seed, high)
         if not len(members) or sample.variance(members) > _WIDEST**2 * variance:
             packed = high[near].mean() > _PACKED_PURITY and sample.variance(near) <= _LOOSEST**2 * local_variance
             members = near if packed else near[:0]
         untried[seed] = False
-        if len(members) and (radius := _radius(sample, members)) and _varies(points[members], points[ordinary]):
+        if (
+            len(members)
+            and (radius := _radius(sample, members))
+            and _varies(points[members], points[ordinary], metric.weights)
+        ):
             centres.append(points[members].mean(axis=0))
             radii.append(radius)
             untried[sample.distances_from(members) < 0.8 * radius] = False
@@ -84,24 +89,25 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii)) if centres else None
 
 
-def _separate_group(sample: _Sample, peak: np.ndarray) -> np.ndarray:
-    """The high rows around a peak of density, if they end there and have no ordinary rows at their heart."""
-    if sample.high[peak].mean() < _PURITY:
-        return peak[:0]
-    joinable = sample.high.copy()
-    joinable[peak] = True
-    # From the centre of the nearer half, since the farthest may be strays.
-    distances = sample.distances_from(peak[np.argsort(sample.distances_from(peak)[peak])[: len(peak) // 2 + 1]])
-    members = peak
+def _separate_group(sample: _Sample, seed: np.ndarray, joinable: np.ndarray) -> np.ndarray:
+    """The joinable rows around a peak of their density, if they end there and have no ordinary rows at their heart."""
+    candidates = np.flatnonzero(joinable)
+    among = sample._replace(points=sample.points[candidates], squares=sample.squares[candidates])
+    among = among._replace(size=min(3 * sample.size // 4, len(candidates)))
+    members = among.around(among.around(np.searchsorted(candidates, seed)))
     for _ in range(12):
+        distances = among.distances_from(members)
         reach = _reach(distances[members], _GROWING_REACH)
-        grown = np.flatnonzero(joinable & (distances <= reach))
-        if np.array_equal(grown, members):
+        members, before = np.flatnonzero(distances <= reach), members
+        if np.array_equal(members, before):
             break
-        members, distances = grown, sample.distances_from(grown)
-    pure = joinable[distances <= np.quantile(distances[members], 0.85)].mean() >= _PURITY
+    members = candidates[members]
+    distances = sample.distances_from(members)
+    heart = distances <= np.quantile(distances[members], 0.85)
+    members = np.union1d(members, np.flatnonzero(heart & sample.high))
+    pure = sample.high[heart].mean() >= _PURITY
     ends = np.count_nonzero(sample.flagged & (distances > reach) & (distances < 1.6 * reach)) <= len(members) / 6
-    return members if pure and ends and len(members) <= _LARGEST_SHARE * len(distances) else peak[:0]
+    return members if pure and ends and len(members) <= _LARGEST_SHARE * len(distances) else seed[:0]
 
 
 def _radius(sample: _Sample, members: np.ndarray) -> float:
@@ -118,8 +124,8 @@ def _reach(distances: np.ndarray, ranges: float) -> float:
     return float(middle + ranges * min(high - low, 2.8 * (middle - low)))  # strays may hold the upper quartile
 
 
-def _varies(group: np.ndarray, ordinary: np.ndarray) -> bool:
+def _varies(group: np.ndarray, ordinary: np.ndarray, weights: np.ndarray) -> bool:
     """A far block with no spread is a sentinel value."""
     centre = np.median(group, axis=0)
     frozen = (group == centre).mean(axis=0) > 0.7
-    return not (frozen.all() or (frozen.any() and (frozen & far_from(ordinary, centre)).any()))
+    return not (frozen.all() or (frozen.any() and (frozen & far_from(ordinary, centre, weights)).any()))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hiforest.forest.arrays import aligned
+from hiforest.forest.threads import serial_products
 from hiforest.model.blending import unlabelled_scorer
 from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
 from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
@@ -25,6 +26,7 @@ _TYPICAL_ROWS, _COMPARED_ROWS = 2000, 512
 Learn = Callable[[np.ndarray, np.ndarray], Ground]
 
 
+@serial_products
 def fit_model(
     table: Table,
     settings: Settings,

@@ -23,6 +23,7 @@ _MOST_TRIMMED, _TRIM_PER_COLUMN = 0.2, 0.018
 _FEWEST_CENTROID_ROWS, _MOST_CENTROID_ROWS = 3, 16
 _PRIOR_ROWS = 4
 _MOST_REWEIGHT = 3
+_SPARSE_TO_DENSE = (0.04, 0.1)
 _NEAREST_SHARE = 0.8
 _PROJECTED_CANDIDATES = 2
 
@@ -121,7 +122,9 @@ def _unstretching_weights(scaled: np.ndarray, core: np.ndarray) -> np.ndarray:
     """The rows set aside may have stretched a column's unit."""
     middle = np.sort(core[:127], axis=0)[min(len(core), 127) // 2]
     before, after = (np.ones(len(rows), np.float32) @ np.abs(rows - middle) / len(rows) for rows in (scaled, core))
-    weights = (before + 1e-9) / (np.maximum(after, before / _MOST_REWEIGHT) + 1e-9)
+    # A mostly constant column's rows are set aside just for differing.
+    most = np.interp((scaled[:512] != middle).mean(axis=0), _SPARSE_TO_DENSE, (1, _MOST_REWEIGHT))
+    weights = (before + 1e-9) / (np.maximum(after, before / most) + 1e-9)
     return weights / np.median(weights[before > 0]) if before.any() else weights
 
 

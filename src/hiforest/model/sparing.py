@@ -39,13 +39,15 @@ def _diffuse_population(scorer: Scorer, scaled: np.ndarray, scores: np.ndarray) 
     enough = smallest_cluster(len(scores), len(scores))
     if len(flagged) < enough or not (scores <= scorer.fence).any():
         return flagged[:0]
-    points = np.clip(scaled, -1e6, 1e6).astype(np.float64) * scorer.ground.forest.metric.weights
+    weights = scorer.ground.forest.metric.weights
+    points = np.clip(scaled, -1e6, 1e6).astype(np.float64) * weights
     distances = distances_between(points[flagged], points)
     neighbours = np.argpartition(distances, _NEIGHBOURS)[:, : _NEIGHBOURS + 1]
     spacing = np.take_along_axis(distances, neighbours, 1).sum(axis=1) / _NEIGHBOURS
     spacing *= scorer.blend.centroid / scorer.fence
     frozen = np.all([points[nth] == points[flagged] for nth in neighbours.T], axis=0)
-    sentinel = frozen.all(axis=1) | (frozen & far_from(points[scores <= scorer.fence], points[flagged])).any(axis=1)
+    far = far_from(points[scores <= scorer.fence], points[flagged], weights)
+    sentinel = frozen.all(axis=1) | (frozen & far).any(axis=1)
     if np.count_nonzero(~sentinel & (spacing < _CLOSE)) < enough:
         return flagged[:0]
     return flagged[~sentinel & (spacing < _FAIRLY_CLOSE)]
