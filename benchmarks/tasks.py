@@ -4,9 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.adbench import load_set
 from benchmarks.detectors import Task
+from benchmarks.intrusion_data import load_nsl_kdd
 from hiforest import datasets
 
 Tasks = Callable[[Path, int], dict[str, Task]]
@@ -62,6 +64,11 @@ def noise_columns(data: Path, seed: int) -> dict[str, Task]:
 
 def embeddings(data: Path, seed: int) -> dict[str, Task]:
     return dirty(data, seed, "embeddings")
+
+
+def nsl_kdd(data: Path, seed: int) -> dict[str, Task]:
+    traffic = load_nsl_kdd(data, seed)
+    return {"NSL-KDD": Task(traffic.train, traffic.test, pd.notna(traffic.test_kinds), seed, novelty=True)}
 
 
 ADBENCH: dict[str, Tasks] = {"dirty": dirty, "clean": clean, "5 labels": labelled}

@@ -34,21 +34,29 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
     centroid = (1 - alpha1) / middle_and_spread(held_out.centroid)[1]
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
     blend = Blend(isolation / typical, centroid / typical, 0.0)
-    scorer = Scorer(ground, blend, _automatic(blend.of(held_out), settings))
+    scores = blend.of(held_out)
+    limit = _automatic(scores, settings)
     if np.count_nonzero(reference.rows) < 1.5 * len(reference.rows):
         # Where rows vary in about one column, leaves are so narrow that all else is far. The columns' limits judge.
-        within = blend.of(held_out)[held_out.peak <= max(held_out.peak.min(), 1)]
-        scorer = scorer._replace(fence=max(scorer.fence, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN)))
+        within = scores[held_out.peak <= max(held_out.peak.min(), 1)]
+        limit = max(limit, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN))
     if alpha1 == 1:
-        return scorer
-    # Limits learnt from few rows are unsure, so there the rows' own peaks have more say.
-    limit = max(fence(held_out.peak, np.interp(len(held_out.peak), (200, 1000), (_ALARM_REACH, 0.5))), 1)
-    scorer = scorer._replace(peak_gain=1 / past_the_tail(held_out.peak, limit))
-    if len(ground.forest.metric.projection):
-        least = max(2 * np.median(held_out.residual), np.median(held_out.centroid) / 3)
-        limit = max(fence(held_out.residual, _ALARM_REACH), float(least), 1)
-        scorer = scorer._replace(residual_gain=1 / past_the_tail(held_out.residual, limit))
-    return scorer
+        return Scorer(ground, blend, limit)
+    ordinary = Parts(*np.array(held_out)[:, scores <= max(limit, scores.min())])
+    residual_gain = 1 / _residual_limit(ordinary) if len(ground.forest.metric.projection) else 0.0
+    return Scorer(ground, blend, limit, 1 / _peak_limit(ordinary.peak), residual_gain)
+
+
+def _peak_limit(peaks: np.ndarray) -> float:
+    """Limits learnt from few rows are unsure, so there the rows' own peaks have more say."""
+    reach = float(np.interp(len(peaks), (200, 1000), (_ALARM_REACH, 0.5)))
+    return past_the_tail(peaks, max(fence(peaks, reach), 1))
+
+
+def _residual_limit(ordinary: Parts) -> float:
+    """A residual counts only where it is also large beside the distances."""
+    least = max(2 * float(np.median(ordinary.residual)), float(np.median(ordinary.centroid)) / 3, 1)
+    return past_the_tail(ordinary.residual, max(fence(ordinary.residual, _ALARM_REACH), least))
 
 
 def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, known: Known) -> Scorer:

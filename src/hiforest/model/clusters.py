@@ -17,7 +17,7 @@ _SMALL_SHARE, _SMALL_ROWS, _LEAST_SHARE, _FEWEST_ROWS = 0.025, 500, 0.005, 11
 _LARGEST_SHARE = 0.3
 _HIGH_QUANTILE = 0.9
 _PURITY, _PACKED_PURITY = 0.6, 0.92
-_WIDEST, _LOOSEST = 3.7, 2.7
+_WIDEST, _LOOSEST = 3.9, 2.7
 _GROWING_REACH, _REACH = 3.0, 4.5  # interquartile ranges past the median distance from the centre
 
 
@@ -60,7 +60,7 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     high = flagged | (scores > np.quantile(scores[~flagged], _HIGH_QUANTILE))
     sample = _Sample(points, np.einsum("ij,ij->i", points, points), flagged, high, size)
     ordinary = np.flatnonzero(~high)
-    variance = sample.variance(ordinary)
+    variance = sample.variance(np.flatnonzero(~flagged))
     local_variance = np.median([sample.variance(sample.around(seed)) for seed in ordinary[:_ORDINARY_SEEDS, None]])
 
     centres, radii, untried = [], [], flagged.copy()
