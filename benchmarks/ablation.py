@@ -1,7 +1,8 @@
 """What each ingredient of the default score is worth: python -m benchmarks.ablation DATA
 
-Each line takes one ingredient out. Cells are the change in mean ROC AUC, in points, over seeds 0 to 2; the protocols are
-those of the ranking benchmark. "Sets" counts the ADBench sets and settings that lose, and that gain, half a point or more.
+Each line takes one ingredient out. Cells are the change in mean ROC AUC, in points, over seeds 0 to 2; the protocols
+are those of the ranking benchmark. "Sets" counts the ADBench sets and settings that lose, and that gain, half a point
+or more.
 """
 
 from contextlib import ExitStack

@@ -1,7 +1,8 @@
 """How well each detector ranks outliers: python -m benchmarks.ranking DATA
 
-Each cell is the mean ROC AUC / average precision, in percent, over the sets and seeds 0 to 2. tasks.py has the protocols.
-Every detector runs with its defaults. Those that measure distances get standardised columns; ours gets raw ones.
+Each cell is the mean ROC AUC / average precision, in percent, over the sets and seeds 0 to 2. tasks.py has the
+protocols. Every detector runs with its defaults. Those that measure distances get standardised columns; ours gets raw
+ones.
 """
 
 import warnings

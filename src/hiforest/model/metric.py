@@ -39,7 +39,7 @@ def structure_weights(scaled: np.ndarray) -> np.ndarray:
     dependent = correlations.max(axis=1) > max((np.sqrt(4 * np.log(width)) + 1.5) / np.sqrt(rows), _LEAST_DEPENDENCE)
     dense = np.count_nonzero(scaled, axis=0) > rows / 4
     noise = dense & ~dependent
-    structured = np.count_nonzero(dense & dependent)
+    structured = int(np.count_nonzero(dense & dependent))
     if not structured or not noise.any():
         return np.ones(width)
     return np.where(noise, np.sqrt(min(1, max(_NOISE_BUDGET, structured) / np.count_nonzero(noise))), 1)
@@ -56,7 +56,7 @@ def _main_directions(weighted: np.ndarray, random: np.random.Generator) -> np.nd
 
 def _spanning_directions(weighted: np.ndarray) -> np.ndarray:
     """The few directions that hold nearly all of a narrow table, or none. Only then does a residual tell anything."""
-    dense = np.count_nonzero(np.count_nonzero(weighted, axis=0) > len(weighted) / 2)
+    dense = int(np.count_nonzero(np.count_nonzero(weighted, axis=0) > len(weighted) / 2))
     if _FEWEST_PROJECTED <= dense <= len(weighted) / 4:
         variances, directions = np.linalg.eigh(weighted.T @ weighted)
         ranks = np.arange(1, dense // 3 + 1)

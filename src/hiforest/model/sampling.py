@@ -41,7 +41,7 @@ def draw_rows(
         if not np.isfinite(weights).all() or (weights < 0).any() or np.count_nonzero(weights) < 2:
             raise ValueError("Sample weights must be finite and not negative, and at least two must be above zero.")
         if np.ptp(np.delete(weights, exclude)):
-            count, totals = min(wanted, np.count_nonzero(weights)), np.cumsum(weights / weights.max())
+            count, totals = min(wanted, int(np.count_nonzero(weights))), np.cumsum(weights / weights.max())
             steps = (np.arange(count) + random.random()) * (totals[-1] / count)
             return random.permutation(np.searchsorted(totals, steps))
     drawn = random.choice(rows, min(wanted, rows), replace=False)

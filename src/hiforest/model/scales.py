@@ -60,7 +60,7 @@ def robust_scaling(features: np.ndarray, flags: np.ndarray, *, trusted: bool) ->
 
 def flag_features(features: np.ndarray) -> np.ndarray:
     """Those that hold both 0 and 1, and nothing else."""
-    flags = np.isin(np.nan_to_num(features[:16]), (0, 1)).all(axis=0)
+    flags: np.ndarray = np.isin(np.nan_to_num(features[:16]), (0, 1)).min(axis=0)
     cells = features[:, flags]
     zeros, ones = cells == 0, cells == 1
     flags[flags] = (zeros | ones | np.isnan(cells)).all(axis=0) & zeros.any(axis=0) & ones.any(axis=0)
