@@ -66,7 +66,7 @@ def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, kn
         scorer = scorer._replace(leaf_anomalies=learn_leaf_anomalies(forest, known.anomalies))
         scorer = _published(scorer, settings, reference)
     elif len(known.anomalies):
-        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, settings.alpha2))
+        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, settings))
     if len(known.normals):
         scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
     return aligned(scorer)

@@ -8,22 +8,24 @@ from hiforest.model.cpu import measure_scaled
 from hiforest.model.labels import Known, Reference, points_in
 from hiforest.model.metric import distances_between
 from hiforest.model.scorer import NearAnomalies, Scorer
+from hiforest.model.settings import Settings
 from hiforest.model.threshold import fence, middle_and_spread
 
 _ORDINARY_ROWS = 2048
 _LANDMARKS, _MOST_CONTRASTED = 64, 128
 _LEAST_WEIGHT = 0.3
 _RADIUS = 0.55
-_SMOOTHING = 0.15
+_SMOOTHING = 0.1
 _SPREAD_OF_ANOMALIES = 0.35
-_CLOSENESS = 1.2
+_CLOSENESS = 4.0
+_PRIOR_RANK = 0.95  # counted as one more label
 _ALPHA2, _DESCENT = (0.15, 0.7), (0.25, 1.25)  # from no trust to full trust
 _ALIKE = 0.75
-_REACH, _ALWAYS_ORDINARY = 2.0, 0.99
+_REACH, _ALWAYS_ORDINARY = 2.5, 0.99
 _FARTHEST = 1e4
 
 
-def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference, alpha2: float | str) -> NearAnomalies:
+def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference, settings: Settings) -> NearAnomalies:
     scores, rows = reference.scores(unlabelled), reference.rows
     is_ordinary = scores <= max(unlabelled.fence, scores.min())
     chosen = known.representatives()
@@ -34,18 +36,19 @@ def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference,
     near = NearAnomalies(points_in(metric, anomalies), centre, centre, radius, (), unlabelled.fence, 0.0)
     # The training rows may hold many more of a known kind.
     unlike = near.closeness(measure_scaled(rows)) < _ALIKE
-    if np.count_nonzero(is_ordinary & unlike) >= len(rows) / 4:
+    if not settings.novelty and np.count_nonzero(is_ordinary & unlike) >= len(rows) / 4:
         scores, rows, ordinary = scores[unlike], rows[unlike], rows[is_ordinary & unlike][:_ORDINARY_ROWS]
     contrasted = known.anomalies[known.representatives(_MOST_CONTRASTED)]
     near = near._replace(contrast=_contrast(metric, contrasted, anomalies, ordinary))
     of_known = near.terms(unlabelled.score(measure_scaled(anomalies)), measure_scaled(anomalies))
-    return _weighed(near, np.array(near.terms(scores, measure_scaled(rows))), np.array(of_known), alpha2)
+    return _weighed(near, np.array(near.terms(scores, measure_scaled(rows))), np.array(of_known), settings.alpha2)
 
 
 def _weighed(near: NearAnomalies, of_rows: np.ndarray, of_known: np.ndarray, alpha2: float | str) -> NearAnomalies:
     """Set the weights, from the terms of the reference rows and of the known anomalies."""
     # The better the score ranks the known anomalies by itself, the more it is trusted with the unknown kinds.
-    rank = np.searchsorted(np.sort(of_rows[0]), of_known[0]).mean() / of_rows.shape[1]
+    ranks = np.searchsorted(np.sort(of_rows[0]), of_known[0]) / of_rows.shape[1]
+    rank = (ranks.sum() + _PRIOR_RANK) / (len(ranks) + 1)
     trust = max(2 * rank - 1, 0) ** 2
     share = np.interp(trust, (0, 1), _ALPHA2) if alpha2 == "auto" else float(alpha2)
     weights = np.array([share, 1 - share, (1 - share) * _CLOSENESS])

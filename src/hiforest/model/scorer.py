@@ -18,8 +18,8 @@ CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most t
 _TINY = 1e-30
 _ALARM_SLOPE = 0.1  # an alarm settles the verdict, and leaves the ranking mostly to the distance
 _FAR = 30  # thresholds
-_MATCH = 0.65  # closeness counts from here
-_COPY = 2.0  # a match this good is an outlier, whatever else holds
+_MATCH = 0.75  # closeness counts from here
+_COPY = 1.8  # a match this good is an outlier, whatever else holds
 _GAIN = 3.0
 
 
