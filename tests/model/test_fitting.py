@@ -80,3 +80,12 @@ def test_weights_decide_what_is_ordinary():
 def test_a_forest_too_large_for_memory_is_refused():
     with pytest.raises(ValueError, match="fewer or smaller trees"):
         HybridIsolationForest(n_estimators=100_000, max_samples=1.0).fit(np.zeros((10_000, 2)))
+
+
+def test_noise_columns_drown_no_clusters_whose_columns_barely_correlate():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(2000, 300))
+    rows[:, :6] += 8 * np.eye(6)[random.integers(6, size=2000)]
+    rows[:40, :6] = random.uniform(-3, 11, (40, 6))
+    scores = HybridIsolationForest(random_state=0).fit(rows).anomaly_score(rows)
+    assert roc_auc_score(np.arange(2000) < 40, scores) > 0.9

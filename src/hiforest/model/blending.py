@@ -21,6 +21,7 @@ _ALPHA1 = 0.2
 _REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
 _ALARM_REACH = 2.0
 _FLAGGED_IN_ONE_COLUMN = 0.003
+_SPARSE = 0.15
 _KEPT_IF_NORMAL = 0.99
 
 
@@ -40,11 +41,23 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
         # Where rows vary in about one column, leaves are so narrow that all else is far. The columns' limits judge.
         within = scores[held_out.peak <= max(held_out.peak.min(), 1)]
         limit = max(limit, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN))
+    lone = Parts(np.median(held_out.isolation), _lone_departure(reference, ground), 0, 0)
+    limit = max(limit, float(blend.of(lone)))
     if alpha1 == 1:
         return Scorer(ground, blend, limit)
     ordinary = Parts(*np.array(held_out)[:, scores <= max(limit, scores.min())])
     residual_gain = 1 / _residual_limit(ordinary) if len(ground.forest.metric.projection) else 0.0
     return Scorer(ground, blend, limit, 1 / _peak_limit(ordinary.peak), residual_gain)
+
+
+def _lone_departure(reference: Reference, ground: Ground) -> float:
+    """How far an ordinary value in a mostly constant column takes a row. That alone makes no outlier."""
+    rows = reference.rows[:2048]
+    counts = np.count_nonzero(rows, axis=0)
+    sparse = (counts >= 10) & (counts < _SPARSE * len(rows))
+    sizes = np.abs(rows[:, sparse]) * ground.forest.metric.weights[sparse]
+    sizes = sizes[sizes > 0]
+    return min(4 * float(np.median(sizes)), 1.2 * float(np.quantile(sizes, 0.97))) if len(sizes) else 0.0
 
 
 def _peak_limit(peaks: np.ndarray) -> float:

@@ -6,6 +6,7 @@ from hiforest.forest.space import PROJECTED, PROJECTION_GRID, Metric, weighted_m
 
 _FEWEST_PROJECTED, MOST_UNPROJECTED = 16, 64
 _NEARLY_NOTHING, _DROP = 0.1, 12
+_UNUSUAL_SHAPE = 9  # median gaps
 _LEAST_DEPENDENCE = 0.25
 _STUDIED_ROWS = 1024
 _NOISE_BUDGET = 16  # all the noise columns together weigh as much as this many others
@@ -25,7 +26,7 @@ def learn_metric(scaled: np.ndarray, weights: np.ndarray, random: np.random.Gene
 
 
 def structure_weights(scaled: np.ndarray) -> np.ndarray:
-    """Turn down columns that depend on no other, when they are many and some columns do."""
+    """Turn down columns that depend on no other and look like one another, when they are many and some are not so."""
     scaled = scaled[:_STUDIED_ROWS]
     rows, width = scaled.shape
     if not _NOISE_BUDGET < width <= _MOST_CORRELATED:
@@ -39,10 +40,20 @@ def structure_weights(scaled: np.ndarray) -> np.ndarray:
     dependent = correlations.max(axis=1) > max((np.sqrt(4 * np.log(width)) + 1.5) / np.sqrt(rows), _LEAST_DEPENDENCE)
     dense = np.count_nonzero(scaled, axis=0) > rows / 4
     noise = dense & ~dependent
-    structured = int(np.count_nonzero(dense & dependent))
+    if np.count_nonzero(noise) > 4 * _NOISE_BUDGET:
+        noise[noise] = ~_unusually_shaped(centred[:, noise])
+    structured = int(np.count_nonzero(dense & ~noise))
     if not structured or not noise.any():
         return np.ones(width)
     return np.where(noise, np.sqrt(min(1, max(_NOISE_BUDGET, structured) / np.count_nonzero(noise))), 1)
+
+
+def _unusually_shaped(centred: np.ndarray) -> np.ndarray:
+    """Columns whose skew or kurtosis stands far out from the others', as that of a column of clusters does."""
+    squares = centred * centred
+    shapes = np.array([np.einsum("ij,ij->j", squares, centred), np.einsum("ij,ij->j", squares, squares)])
+    gaps = np.abs(shapes - np.median(shapes, axis=1, keepdims=True))
+    return np.max(gaps > _UNUSUAL_SHAPE * np.median(gaps, axis=1, keepdims=True), axis=0)
 
 
 def _main_directions(weighted: np.ndarray, random: np.random.Generator) -> np.ndarray:
