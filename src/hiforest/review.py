@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from hiforest.answers import ANOMALY, ENOUGH, NORMAL, SKIP, UNDO, VERDICTS, Answer, append_answer, read_answers
 from hiforest.model.cells import codes
-from hiforest.model.columns import Table, as_table, row_count, take_rows
-from hiforest.model.containers import arrow_columns
+from hiforest.model.containers import Table, arrow_columns, as_table, row_count, take_rows
 from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
 from hiforest.model.search import Search

@@ -1,6 +1,7 @@
 """Spell numbers, times and users' text for people to read."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1)
@@ -35,6 +36,11 @@ def percent(share: float) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 8) -> str:
+    shown = ", ".join(names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def duration(seconds: float) -> str:

@@ -112,6 +112,13 @@ def test_groups_meet_a_contamination_over_the_whole_table():
     assert grouped.is_outlier(spread(TABLE)).sum().compute() == round(0.02 * ROWS)
 
 
+def test_a_cluster_that_is_small_in_the_groups_sample_but_large_in_the_table_is_kept(monkeypatch):
+    monkeypatch.setattr("hiforest.dask.fitting.GROUPED_SAMPLE_ROWS", 4000)
+    rows = np.random.default_rng(0).normal(size=(100_000, 3)) * [1, 1, 0]
+    rows[-1000:, :2] += 12
+    assert forest(by="x2").fit(da.from_array(rows, (50_000, 3))).is_outlier(rows[-1000:]).mean() < 0.1
+
+
 def test_a_folder_of_parquet_files_is_a_table(tmp_path):
     spread(TABLE).to_parquet(tmp_path, write_index=False)
     kept = forest().fit_resample(tmp_path)[0].compute()

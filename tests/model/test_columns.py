@@ -199,7 +199,8 @@ def test_arrow_and_numpy_input_import_nothing_heavy():
     script = """
 import io, sys
 import numpy as np, pyarrow.csv
-from hiforest.model.columns import learn_columns, take_rows
+from hiforest.model.columns import learn_columns
+from hiforest.model.containers import take_rows
 mixed = pyarrow.csv.read_csv(io.BytesIO(b"a,b,c,d,e\\n1,1.5,x,true,2024-01-01\\n,,y,,\\n"))
 for table in mixed, mixed.select(["a", "b"]), np.ones((2, 2), int):
     list(learn_columns(take_rows(table, [1, 0])).blocks(table))

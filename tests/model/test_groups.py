@@ -135,3 +135,8 @@ def test_refuses_an_unknown_column_and_a_damaged_model(model):
     for damage in ({"by": "port"}, {"names": ("dns",)}, {"sizes": model.sizes * 0}, {"threshold": np.nan}):
         with pytest.raises(ValueError, match="groups"):
             model._replace(**damage).check()
+
+
+def test_zero_is_one_group_whatever_its_sign():
+    rows = np.random.default_rng(0).normal(size=(400, 2)) * [1, 0]
+    assert fit_grouped(rows, "x1", Settings(n_estimators=10)).names == ("0",)

@@ -12,7 +12,8 @@ from sklearn.svm import OneClassSVM
 from hiforest.analysis.features import features, standardiser
 from hiforest.estimators.hybrid import HybridIsolationForest
 from hiforest.estimators.plain import IsolationForest
-from hiforest.model.columns import Table, learn_columns
+from hiforest.model.columns import learn_columns
+from hiforest.model.containers import Table
 
 DETECTORS = ("HIF", "HIF as published", "Isolation forest", "Robust covariance", "One-class SVM")
 MOST_COVARIANCE_COLUMNS = 150  # its time grows with the cube of this

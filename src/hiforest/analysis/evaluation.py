@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiforest.model.columns import Table, row_count
+from hiforest.model.containers import Table, row_count
 from hiforest.model.groups import AnyModel, GroupedModel
 from hiforest.tables.labels import is_known
 

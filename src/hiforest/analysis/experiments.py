@@ -8,7 +8,7 @@ from sklearn.metrics import pairwise_distances
 from hiforest import datasets
 from hiforest.analysis.comparison import Task
 from hiforest.analysis.features import standardiser, subsample
-from hiforest.model.columns import Table, take_rows
+from hiforest.model.containers import Table, take_rows
 
 NOISE_COLUMNS = (0, 8, 32, 128, 512)
 MOST_TRAINING_ROWS = 5000  # the SVM's time grows with the square of this

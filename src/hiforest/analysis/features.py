@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hiforest.model.columns import Columns, Table
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table
 from hiforest.model.typical import finite_quantiles
 
 _FARTHEST = 1e6  # in units of the scale: far enough to be off any map, near enough to square

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hiforest.model.columns import Columns, Table
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table
 from hiforest.model.reasons import measure_name, speller
 from hiforest.model.typical import Typical, finite_quantiles, name_counts, read_measures
 from hiforest.wording import percent, shortened

@@ -108,10 +108,9 @@ def _labelled_task(name: str, sampled: "SampledTable") -> "Task":
 
     from hiforest.analysis.experiments import labelled_task
     from hiforest.tables.batch import join_batches
-    from hiforest.tables.labels import is_known
 
     rows, known = sampled.row_count or 0, sampled.known_count
-    normal = sampled.sample.take(~is_known(sampled.kinds(sampled.sample)))
+    normal = sampled.sample.take(~sampled.labelled(sampled.sample))
     if not known or len(normal) < _FEWEST_NORMAL_ROWS:
         raise ValueError(
             f"a comparison needs anomalies and at least {_FEWEST_NORMAL_ROWS} normal rows, but --label marks "

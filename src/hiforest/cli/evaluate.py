@@ -45,7 +45,8 @@ def evaluate(
     import numpy as np
 
     from hiforest.analysis import evaluation
-    from hiforest.cli.job import Job, open_job, open_sampled
+    from hiforest.cli.job import Job, open_job
+    from hiforest.cli.sampled import open_sampled
     from hiforest.cli.summary import reading_summary, say_reading, say_written
     from hiforest.report.evaluation import render_evaluation
     from hiforest.tables.opening import source_name
@@ -91,8 +92,6 @@ def _trained(job: "SampledTable", learn: int) -> tuple[Any, "np.ndarray", str]:
     """A model, the positions of the rows whose labels went into it, and that in words."""
     import numpy as np
 
-    from hiforest.tables.labels import is_known
-
     random = np.random.default_rng(job.fitting.seed)
     if learn > (most := min(job.known_count - 1, len(job.anomalies))):
         raise ValueError(f"--learn {learn} is too many for this table: the most is {most}")
@@ -100,7 +99,7 @@ def _trained(job: "SampledTable", learn: int) -> tuple[Any, "np.ndarray", str]:
     rows, used = job.sample.take(~np.isin(job.sample.positions, known.positions)), known.positions
     protocol = "The model was fitted on the rows without their labels"
     if job.fitting.novelty:
-        normal = random.permutation(np.flatnonzero(~is_known(job.kinds(rows))))
+        normal = random.permutation(np.flatnonzero(~job.labelled(rows)))
         rows = rows.take(np.sort(normal[: ((job.row_count or 0) - job.known_count) // 2]))
         used = np.append(used, rows.positions)
         protocol = f"The model was fitted on {count(len(rows), 'normal row')}, which are not measured"

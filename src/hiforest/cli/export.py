@@ -24,10 +24,9 @@ def export(
     from hiforest.cli.summary import say_written
     from hiforest.cli.terminal import say
     from hiforest.model.storage import load_contents
-    from hiforest.tables.names import listed
     from hiforest.tables.outputs import Outputs
     from hiforest.tables.reading import readings_from_json
-    from hiforest.wording import count
+    from hiforest.wording import count, listed
 
     with Outputs(model_file) as outputs:
         target = outputs.file(output)

@@ -9,19 +9,17 @@ from typing import Any
 import numpy as np
 
 from hiforest.cli.options import FitOptions, ReadOptions
-from hiforest.cli.sampled import SampledTable, announce_compiling, open_sampled
+from hiforest.cli.sampled import SampledTable, announce_compiling
 from hiforest.model.storage import load_contents, save_model
 from hiforest.model.threshold import threshold_for_share
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch
-from hiforest.tables.names import find_names, listed
+from hiforest.tables.names import find_names
 from hiforest.tables.opening import open_table
 from hiforest.tables.outputs import Outputs
 from hiforest.tables.reading import Reading, readings_from_json, readings_to_json
 from hiforest.tables.table_file import TableFile
-from hiforest.wording import percent
-
-__all__ = ["Job", "open_job", "open_sampled"]
+from hiforest.wording import listed, percent
 
 _SETTLED_AT_FIT = ("by", "novelty", "scoring", "trees", "categorical", "numeric")
 

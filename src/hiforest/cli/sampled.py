@@ -14,6 +14,7 @@ from hiforest.cli.terminal import progress, say
 from hiforest.forest.compiling import on_compile
 from hiforest.forest.threads import thread_count
 from hiforest.model.fitting import fit_model
+from hiforest.model.groups import GROUPED_SAMPLE_ROWS, AnyModel, fit_grouped
 from hiforest.model.sampling import MOST_FEATURES, SAMPLE_ROWS
 from hiforest.tables.batch import Batch, join_batches, read_batches
 from hiforest.tables.inference import infer_readings, match_readings
@@ -29,7 +30,6 @@ Result = TypeVar("Result")
 
 _SAMPLE_CELLS = 1 << 23
 _LEAST_SAMPLE_ROWS = 1000
-_GROUPS_IN_FULL = 8  # with --by, this many equal groups each get a whole sample
 _MOST_THREADS = 8  # each holds a block of the file, and more would only wait for the disk
 
 
@@ -84,7 +84,7 @@ class SampledTable:
 
     @property
     def sample_size(self) -> int:
-        wanted = SAMPLE_ROWS * (_GROUPS_IN_FULL if self.by else 1)
+        wanted = GROUPED_SAMPLE_ROWS if self.by else SAMPLE_ROWS
         return min(wanted, max(_SAMPLE_CELLS // len(self.table.names or "1"), _LEAST_SAMPLE_ROWS))
 
     def _read_through(self) -> tuple[Batch, Batch, Batch]:
@@ -137,8 +137,8 @@ class SampledTable:
             self.unread[column] += len(cells)
             self.unread_examples.setdefault(column, cells[0].as_py())
 
-    def fit_rows(self, unlabelled: Batch, anomalies: Batch) -> Any:
-        """A `Model`, or with --by a `GroupedModel`. Only the labels of `anomalies` are looked at."""
+    def fit_rows(self, unlabelled: Batch, anomalies: Batch) -> AnyModel:
+        """Only the labels of `anomalies` are looked at."""
         given: dict[str, Any] = {"threads": self.threads}
         if len(anomalies):
             given |= {"anomalies": anomalies.values, "kinds": self.kinds(anomalies).tolist()}
@@ -148,8 +148,6 @@ class SampledTable:
             given["population"] = self.row_count - self.known_count
         if not self.by:
             return fit_model(values, self.fitting.settings(), **given)
-        from hiforest.model.groups import fit_grouped
-
         model = fit_grouped(values, self.by, self.fitting.settings(), **given)
         self.table.note(f"Groups of {self.by} that are large enough for a model of their own: {len(model.names)}.")
         return model

@@ -21,7 +21,6 @@ from hiforest.forest.arrays import aligned
 from hiforest.forest.threads import limited_to
 from hiforest.report.tally import Tally
 from hiforest.tables.batch import Batch, join_batches, read_batches
-from hiforest.tables.labels import is_known
 from hiforest.tables.opening import STANDARD_STREAM
 from hiforest.tables.outputs import Outputs
 from hiforest.tables.parquet_folder import ParquetFolder, Piece, open_folder
@@ -142,22 +141,21 @@ class _Pass:
 
 
 def _count_known(job: ScheduledJob, _: int) -> int:
-    return sum(int(is_known(job.kinds(batch)).sum()) for batch in read_batches(job.table))
+    return sum(int(job.labelled(batch).sum()) for batch in read_batches(job.table))
 
 
 def _low_keys(unlabelled: float, known: float, job: ScheduledJob, _: int) -> tuple[pa.Table, np.ndarray]:
     chosen = []
     for batch in read_batches(job.table):
         batch.positions = batch.positions + job.table.pieces[0].first_row
-        limit = np.where(is_known(job.kinds(batch)), known, unlabelled) if job.label else unlabelled
+        limit = np.where(job.labelled(batch), known, unlabelled)
         chosen.append(batch.take(row_keys(batch.positions, job.fitting.seed) < limit))
     joined = join_batches(job.table, chosen)
     return joined.raw.combine_chunks(), joined.positions
 
 
 def _unlabelled_scores(job: ScheduledJob, _: int) -> np.ndarray:
-    parts = [scores[~is_known(job.kinds(batch))] if job.label else scores for batch, scores in job.scored()]
-    return np.concatenate(parts)
+    return np.concatenate([scores[~job.labelled(batch)] for batch, scores in job.scored()])
 
 
 def _write_piece(

@@ -7,13 +7,10 @@ import numpy as np
 
 from hiforest.dask.partitions import Partitioned
 from hiforest.dask.share import threshold_across
-from hiforest.model.columns import Table, as_table
+from hiforest.model.containers import Table, as_table
 from hiforest.model.fitting import fit_model
-from hiforest.model.groups import AnyModel, fit_grouped
-from hiforest.model.sampling import SAMPLE_ROWS
+from hiforest.model.groups import GROUPED_SAMPLE_ROWS, AnyModel, fit_grouped
 from hiforest.model.settings import Settings
-
-_GROUPED_SAMPLE_ROWS = 8 * SAMPLE_ROWS
 
 
 def fit_partitioned(
@@ -32,9 +29,10 @@ def fit_partitioned(
         model = fit_model(table, automatic, exclude=exclude, sample_weight=sample_weight, **options)
     else:
         rows = table.shape[0]
-        drawn = np.sort(np.random.default_rng(settings.seed).choice(rows, min(rows, _GROUPED_SAMPLE_ROWS), False))
+        drawn = np.sort(np.random.default_rng(settings.seed).choice(rows, min(rows, GROUPED_SAMPLE_ROWS), False))
         weights = None if sample_weight is None else sample_weight[drawn]
         labelled = np.flatnonzero(np.isin(drawn, exclude))
+        options["population"] = rows - len(exclude) if rows > len(drawn) else None
         model = fit_grouped(table[drawn], by, automatic, exclude=labelled, sample_weight=weights, **options)
     if settings.contamination == "auto":
         return model

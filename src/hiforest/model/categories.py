@@ -4,12 +4,11 @@ The first feature is the category's rarity, and the others mark the most common 
 no mark, so an unseen category takes the same way through every tree, and lies at least as far out.
 """
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.model.cells import codes, codes_among
+from hiforest.model.cells import codes, codes_among, counted
 
 MOST_MARKS = 7
 LEAST_MARKED_SHARE = 0.02
@@ -36,11 +35,7 @@ class Categories(NamedTuple):
 
 
 def learn_categories(column: Any) -> Categories:
-    positions, names = codes(column)
-    tally: Counter[str] = Counter()
-    for name, count in zip(names, np.bincount(positions, minlength=len(names)).tolist(), strict=True):
-        if name is not None and count:
-            tally[name] += count
+    tally = counted(*codes(column))
     # A value seen once counts as unseen, or fresh rows of an ID-like column would all look odd.
     levels = sorted((name for name in tally if tally[name] > 1), key=lambda name: (-tally[name], name))
     if len(tally) == len(levels) == 2:

@@ -3,6 +3,7 @@
 Values come straight from Arrow's buffers, because its own `to_numpy` imports pandas.
 """
 
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
@@ -67,6 +68,15 @@ def codes(column: Any) -> tuple[np.ndarray, list[str | None]]:
     """A column as positions in a list of its values' names, which ends in None for missing cells."""
     positions, distinct = _encoded(column)
     return positions, [*map(_name, distinct.to_pylist()), None]
+
+
+def counted(positions: np.ndarray, names: list[str | None]) -> Counter[str]:
+    """How many cells have each name. A name may stand twice in the list, as "0" does for 0.0 and -0.0."""
+    tally: Counter[str] = Counter()
+    for name, count in zip(names, np.bincount(positions, minlength=len(names)).tolist(), strict=True):
+        if name is not None and count:
+            tally[name] += count
+    return tally
 
 
 def codes_among(column: Any, known: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -17,12 +17,14 @@ from hiforest.model.containers import (
     as_table,
     block_rows,
     column_names,
+    default_names,
     is_frame,
     row_count,
     slice_rows,
     take_columns,
     take_rows,
 )
+from hiforest.wording import listed
 
 __all__ = ["Columns", "Table", "as_table", "learn_columns", "row_count", "take_rows"]
 
@@ -175,7 +177,7 @@ def learn_columns(sample: Table) -> Columns:
     if not count:
         raise ValueError(f"Found 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required.")
     given = column_names(sample)
-    names = given or tuple(f"x{index}" for index in range(count))
+    names = given or default_names(count)
     if repeated := [name for name, times in Counter(given).items() if times > 1]:
         raise ValueError(f"Columns must have different names, but these repeat: {_listed(repeated)}.")
     if not is_frame(sample) and sample.dtype.kind in "fiub":
@@ -240,11 +242,10 @@ def _present(values: np.ndarray) -> np.ndarray:
 def _difference(expected: tuple[str, ...], found: tuple[str, ...]) -> str:
     faults = {"missing": Counter(expected) - Counter(found), "extra": Counter(found) - Counter(expected)}
     if any(faults.values()):
-        return "; ".join(f"{fault} {_listed(list(names))}" for fault, names in faults.items() if names)
+        return "; ".join(f"{fault} {_listed(names)}" for fault, names in faults.items() if names)
     moved = [name for name, other in zip(expected, found, strict=True) if name != other]
     return f"{_listed(moved)} are in another order"
 
 
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")
+def _listed(names: Iterable[str]) -> str:
+    return listed(list(map(repr, names)), _NAMES_SHOWN)

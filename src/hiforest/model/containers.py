@@ -97,6 +97,21 @@ def column_names(table: Table) -> tuple[str, ...] | None:
     return tuple(table.schema.names if _is_a(table, "pyarrow", "Table") else table.columns)
 
 
+def default_names(count: int) -> tuple[str, ...]:
+    """What an array's columns are called."""
+    return tuple(f"x{index}" for index in range(count))
+
+
+def without_views(schema: Any) -> Any:
+    """An Arrow schema with plain types for the view types, from which Arrow cannot pick rows."""
+    import pyarrow as pa
+
+    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    if plain.keys().isdisjoint(map(str, schema.types)):
+        return schema
+    return pa.schema([field.with_type(plain.get(str(field.type), field.type)) for field in schema], schema.metadata)
+
+
 def take_rows(table: Table, indices: Any) -> Table:
     """The rows at these positions, in their order and in the same kind of container."""
     indices = np.asarray(indices, dtype=np.int64)
@@ -121,11 +136,8 @@ def _take_arrow_rows(table: Table, indices: np.ndarray) -> Table:
     ascending = indices[order]
     if len(indices) and not 0 <= ascending[0] <= ascending[-1] < table.num_rows:
         raise IndexError(f"A row position is outside the table's {table.num_rows} rows.")
-    # Arrow cannot pick rows from its view types.
-    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    if any(str(kind).endswith("_view") and kind in plain for kind in table.schema.types):
-        fields = [field.with_type(plain.get(field.type, field.type)) for field in table.schema]
-        return _take_arrow_rows(table.cast(pa.schema(fields)), indices).cast(table.schema)
+    if (plain := without_views(table.schema)) != table.schema:
+        return _take_arrow_rows(table.cast(plain), indices).cast(table.schema)
     parts, start = [], 0
     for batch in table.to_batches():
         low, high = np.searchsorted(ascending, [start, start + batch.num_rows])
@@ -199,7 +211,7 @@ def arrow_columns(table: Table) -> list[Any]:
     if is_frame(table):
         return [_arrow_column(name, values) for name, values in table.items()]
     matrix = table.toarray() if is_sparse(table) else table
-    return [_arrow_column(f"x{index}", values) for index, values in enumerate(matrix.T)]
+    return list(map(_arrow_column, default_names(matrix.shape[1]), matrix.T))
 
 
 def _is_int128(dtype: Any) -> bool:

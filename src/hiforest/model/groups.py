@@ -6,9 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from hiforest.forest.threads import in_chunks, limited_to, thread_count
-from hiforest.model.cells import codes
-from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
-from hiforest.model.containers import arrow_columns, column_names, slice_rows, take_columns
+from hiforest.model.cells import codes, counted
+from hiforest.model.columns import Columns
+from hiforest.model.containers import (
+    Table,
+    arrow_columns,
+    as_table,
+    column_names,
+    default_names,
+    row_count,
+    slice_rows,
+    take_columns,
+    take_rows,
+)
 from hiforest.model.detector import Components, Model
 from hiforest.model.fitting import fit_model
 from hiforest.model.sampling import SAMPLE_ROWS
@@ -18,6 +28,7 @@ from hiforest.model.typical import Typical
 
 SMALLEST_GROUP = 100
 MOST_GROUPS = 256
+GROUPED_SAMPLE_ROWS = 8 * SAMPLE_ROWS  # of a table that is not in memory: eight equal groups each get a whole sample
 # Rows are copied to sort them into groups, a piece at a time. Each group in a piece has a fixed cost.
 _PIECE_CELLS, _PIECE_ROWS_A_GROUP = 2**24, 4000
 
@@ -153,7 +164,7 @@ def fit_grouped(
     if exclude is not None:
         kept = np.delete(np.arange(row_count(table)), exclude)
         table, sample_weight = take_rows(table, kept), None if sample_weight is None else sample_weight[kept]
-    columns = column_names(table) or tuple(f"x{index}" for index in range(table.shape[1]))
+    columns = column_names(table) or default_names(table.shape[1])
     if by not in columns:
         raise ValueError(f"Cannot group by {by!r}: the table has no such column.")
     column = columns.index(by)
@@ -220,12 +231,8 @@ def _group_codes(table: Table, column: int) -> tuple[np.ndarray, list[str | None
 
 def _large_groups(table: Table, column: int, weights: np.ndarray | None) -> tuple[str, ...]:
     positions, names = _group_codes(table, column)
-    counts = np.bincount(positions if weights is None else positions[weights > 0], minlength=len(names))
-    large = sorted(
-        (-count, name)
-        for name, count in zip(names, counts, strict=True)
-        if name is not None and count >= SMALLEST_GROUP
-    )
+    sizes = counted(positions if weights is None else positions[weights > 0], names)
+    large = sorted((-size, name) for name, size in sizes.items() if size >= SMALLEST_GROUP)
     return tuple(name for _, name in large[:MOST_GROUPS])
 
 

@@ -6,13 +6,15 @@ The model's `explain` chooses the columns, so a reason is true to the score. Typ
 import math
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hiforest.model.cells import DATE, DURATION
-from hiforest.model.columns import Columns, Table, as_table, row_count
-from hiforest.model.containers import row_slices
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table, as_table, row_count, row_slices
+from hiforest.model.detector import Model
+from hiforest.model.groups import AnyModel, GroupedModel
 from hiforest.model.typical import Typical, date_pairs, level_positions, levels, read_measures
 from hiforest.wording import count, duration, moment, number, percent, shortened
 
@@ -41,16 +43,16 @@ class Findings(NamedTuple):
     reasons: np.ndarray
 
 
-def reasons(model: Any, table: Table) -> list[str]:
-    """What is oddest about each row, for a `Model` or a `GroupedModel`."""
+def reasons(model: AnyModel, table: Table) -> list[str]:
+    """What is oddest about each row."""
     return diagnose(model, table).reasons.tolist()
 
 
-def diagnose(model: Any, table: Table, worded: bool = True) -> Findings:
+def diagnose(model: AnyModel, table: Table, worded: bool = True) -> Findings:
     """Unless `worded`, the reasons are None: writing them takes longer than finding the causes."""
     table = as_table(table)
     found = Findings(np.empty(row_count(table), object), np.empty(row_count(table), object))
-    if hasattr(model, "split"):
+    if isinstance(model, GroupedModel):
         for member, indices, rows in model.split(table):
             found.causes[indices], found.reasons[indices] = diagnose(member, rows, worded)
         return found
@@ -96,7 +98,7 @@ def _kind(columns: Columns, measure: int) -> str:
 class _Block:
     """Some rows, and the measures to name for each."""
 
-    def __init__(self, model: Any, rows: Table) -> None:
+    def __init__(self, model: Model, rows: Table) -> None:
         weights = model.explain(rows)
         self.columns, self.typical = model.columns, model.typical
         self.values, self.names = read_measures(rows, self.columns)

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hiforest.model.columns import Columns, Table, take_rows
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table, take_rows
 
 MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_CELLS = 20_000, 5000, 2**22
 MOST_ANSWERS = 500  # the time of a step grows with their square

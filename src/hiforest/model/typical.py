@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hiforest.model.cells import CATEGORY, EMPTY, FLAG, codes, floats
-from hiforest.model.columns import Columns, Table, as_table, row_count, take_rows
-from hiforest.model.containers import arrow_columns, as_matrix
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table, arrow_columns, as_matrix, as_table, row_count, take_rows
 
 _FLAG_LEVELS = ("no", "yes")
 _SAMPLE_ROWS = 2000

@@ -8,8 +8,8 @@ import numpy as np
 
 from hiforest.analysis.features import features
 from hiforest.model.cells import NUMBER, codes
-from hiforest.model.columns import Columns, Table, take_rows
-from hiforest.model.containers import arrow_columns, column_names
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table, arrow_columns, column_names, take_rows
 from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import reasons
 from hiforest.model.typical import read_measures

@@ -12,7 +12,7 @@ from hiforest.report.charts import draw_scores
 from hiforest.report.maps import draw_clusters, draw_map
 from hiforest.report.rendering import new_panel, picture, render
 from hiforest.report.tally import Group, Tally
-from hiforest.wording import percent, shortened
+from hiforest.wording import listed, percent, shortened
 
 if TYPE_CHECKING:  # a report with no clusters need not wait for scikit-learn to load
     from hiforest.report.clusters import Clusters
@@ -57,7 +57,7 @@ def render_report(
         raise ValueError("A report needs a Tally made with for_report=True.")
     draw_scores(scores := new_panel(), evidence.histogram, model.threshold)
     draw_map(plane := new_panel(), model.columns, evidence.kept.points, evidence.flagged.points)
-    listed = evidence.oddest.rows + evidence.just_below.rows
+    ranked = evidence.oddest.rows + evidence.just_below.rows
     return render(
         "report.html",
         title=title,
@@ -68,7 +68,7 @@ def render_report(
         threshold_rule=threshold_rule,
         scores=picture(scores),
         map=picture(plane),
-        identifiers=list({name: None for row in listed for name, cell in row.left_out.items() if cell})[:3],
+        identifiers=list({name: None for row in ranked for name, cell in row.left_out.items() if cell})[:3],
         breakdowns=_breakdowns(tally.groups()),
         totals=evidence.sums.totals(),
         uses=_column_uses(model, readings or {}),
@@ -103,8 +103,7 @@ def _column_uses(model: AnyModel, readings: Mapping[str, str]) -> list[_ColumnUs
     for measure, missing in enumerate(typical.missing.tolist()):
         name = measure_name(columns, measure)
         if measure in known:
-            usual = ", ".join(shortened(level, 32) for level in known[measure][:4])
-            usual += f" and {len(known[measure]) - 4:,} more" if len(known[measure]) > 4 else ""
+            usual = listed([shortened(level, 32) for level in known[measure]], 4)
         else:
             usual = typical_range(columns, typical, measure) if missing < 1 else ""
         if usual and missing:

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 
 from hiforest.analysis.features import features, subsample
 from hiforest.atomic import replacing
-from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
+from hiforest.model.columns import learn_columns
+from hiforest.model.containers import Table, as_table, row_count, take_rows
 from hiforest.model.storage import FilePath
 from hiforest.report import charts, maps
 from hiforest.report.evidence import KEPT_POINTS

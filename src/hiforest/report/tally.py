@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiforest.model.cells import CATEGORY, FLAG, codes
-from hiforest.model.columns import Table, as_table, take_rows
-from hiforest.model.containers import arrow_columns, column_names, row_slices
+from hiforest.model.containers import Table, arrow_columns, as_table, column_names, row_slices, take_rows
 from hiforest.model.groups import AnyModel
 from hiforest.model.reasons import diagnose, reasons
 from hiforest.model.typical import read_levels

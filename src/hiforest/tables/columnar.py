@@ -7,6 +7,7 @@ from tokenize import TokenError
 import numpy as np
 import pyarrow as pa
 
+from hiforest.model.containers import without_views
 from hiforest.tables.names import distinct_names
 from hiforest.tables.table_file import TableFile, rows_per_block
 
@@ -30,11 +31,7 @@ class ParquetFile(ColumnarFile):
         import pyarrow.parquet
 
         self._path = path
-        schema = pyarrow.parquet.read_schema(path)
-        # Arrow cannot pick rows from its view types.
-        plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-        fields = [field.with_type(plain[field.type]) if field.type in list(plain) else field for field in schema]
-        super().__init__(pa.schema(fields, schema.metadata))
+        super().__init__(without_views(pyarrow.parquet.read_schema(path)))
 
     def blocks(self) -> Iterator[pa.Table]:
         import pyarrow.parquet

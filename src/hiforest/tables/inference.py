@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from hiforest.flows.fields import IDENTITY_COLUMNS
 from hiforest.tables import identifiers
 from hiforest.tables.dates import DAY_FIRST, parse_clock_times, parse_dates
-from hiforest.tables.names import find_names, listed, match_name
+from hiforest.tables.names import find_names, match_name
 from hiforest.tables.numbers import find_unit, has_plain_fractions, parse_numbers, plain_numbers
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
 from hiforest.tables.spelling import settle_spelling
 from hiforest.tables.words import NO_WORDS, YES_WORDS, learn_categories, tidy
+from hiforest.wording import listed
 
 _SCORE_COLUMNS = ("anomaly_score", "is_outlier", "p_value", "reason", "nearest_kind")
 _INDEX_COLUMNS = ("Unnamed: 0", "__index_level_0__", "__null_dask_index__")  # which may start again in each file

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from hiforest.wording import listed
+
 
 def distinct_names(header: Iterable[str]) -> tuple[str, ...]:
     """Strip padding, name blanks by position, and number repeats as pandas does (x, x.1)."""
@@ -43,11 +45,6 @@ def find_names(wanted: Iterable[str], names: Sequence[str], option: str) -> set[
         for entry in wanted
         for part in ([entry] if match_name(entry, names) else entry.split(","))
     }
-
-
-def listed(names: Sequence[str], limit: int = 8) -> str:
-    shown = ", ".join(names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def _folded(name: str) -> str:

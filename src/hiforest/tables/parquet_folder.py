@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from hiforest.forest.threads import thread_count
 from hiforest.tables.columnar import ColumnarFile, ParquetFile
-from hiforest.tables.names import listed
 from hiforest.tables.table_file import rows_per_block
+from hiforest.wording import listed
 
 PIECE_CELLS = 1 << 25
 _SUFFIXES = (".parquet", ".pq", ".parq")

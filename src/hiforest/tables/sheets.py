@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from hiforest.tables.header import find_header
 from hiforest.tables.layout import HEAD_LINES, layout_notes
-from hiforest.tables.names import distinct_names, listed, match_name
+from hiforest.tables.names import distinct_names, match_name
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.sheet_formats import number_formats
 from hiforest.tables.table_file import TableFile, rows_per_block
 from hiforest.tables.totals import is_total
+from hiforest.wording import listed
 
 MAX_UNPACKED_BYTES = 4 << 30
 _COVER_ROWS = 10
