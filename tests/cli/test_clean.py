@@ -47,6 +47,14 @@ def test_contamination_holds_over_the_whole_file(tmp_path, capsys, streamed):
     assert len(records(tmp_path / "out.csv")) == 3900
 
 
+@pytest.mark.parametrize(("options", "why"), [([], "No row stands clear"), (["--contamination", 0.1], "same score")])
+def test_it_says_why_nothing_was_removed(tmp_path, capsys, options, why):
+    source = write_trips(tmp_path / "in.csv", ["1,2\n"] * 100, "a,b\n")
+    assert hiforest("clean", source, "-o", tmp_path / "out.csv", *options) == 0
+    said = capsys.readouterr().err
+    assert "Removed 0 outliers" in said and why in said
+
+
 def test_a_sorted_file_keeps_its_second_half(tmp_path, capsys, streamed):
     lines = trip_lines(4000)
     lines[2000:] = [line.replace(",0", ",9", 1).replace(',"trip', 'e2,"trip') for line in lines[2000:]]

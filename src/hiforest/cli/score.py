@@ -34,8 +34,7 @@ def score(
       hiforest score trips.csv -o scored.csv
       hiforest score trips.csv --top 20
       hiforest score today.csv --model my.model --alerts --false-alarm-rate 0.1%
-      tail -n +1 -F conn.log | hiforest flows - |
-        hiforest score - --model my.model --alerts
+      tail -F conn.log | hiforest flows - | hiforest score - --model my.model --alerts
     """
     from hiforest.cli.passes import run_pass, write_verdicts
 

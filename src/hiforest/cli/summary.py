@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hiforest.cli.terminal import say, say_wrapped, show_json, show_table, warn
-from hiforest.tables.names import listed
 from hiforest.tables.opening import STANDARD_STREAM, source_name
-from hiforest.wording import count, percent, shortened
+from hiforest.wording import count, listed, percent, shortened
 
 if TYPE_CHECKING:
     from hiforest.cli.job import Job
@@ -88,6 +87,10 @@ def summarise(
     say_reading(job, source, tally.rows)
     wanted = "" if asked is None else f"; --contamination asked for {percent(asked)}"
     say(f"{verb} {count(tally.flagged, 'outlier')} ({percent(share)} of the rows{wanted}).")
+    if verb == "Removed" and asked is None and tally.rows and not tally.flagged:
+        say_wrapped("No row stands clear of the others. To remove the oddest anyway, try --contamination 1%.")
+    if asked is not None and not job.label and abs(tally.flagged - asked * tally.rows) > 1:
+        say_wrapped("Rows with the same score get the same verdict, so this is the nearest share.")
     if causes := tally.causes():
         shown = len(causes) if len(causes) <= _MOST_LINES else _MOST_LINES - 1
         rows = [(cause.rows, cause.name, cause.example) for cause in causes[:shown]]
