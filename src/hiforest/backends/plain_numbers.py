@@ -3,6 +3,7 @@
 from hiforest.model.cells import CATEGORY, DATE, DURATION, EMPTY, FLAG, NUMBER
 from hiforest.model.detector import Model
 from hiforest.model.groups import AnyModel, GroupedModel
+from hiforest.wording import listed
 
 _HELD = {CATEGORY: "categories", DATE: "dates", DURATION: "durations", EMPTY: "no values"}
 _NAMED = 5
@@ -20,7 +21,4 @@ def plain_model(model: AnyModel, purpose: str) -> Model:
         for name, kind, origin in zip(columns.names, columns.kinds, columns.origins, strict=True)
         if origin or kind not in (NUMBER, FLAG)
     ]
-    more = f", and so on for {len(faults) - _NAMED} more" if len(faults) > _NAMED else ""
-    raise ValueError(
-        f"This model cannot {purpose}: {', '.join(faults[:_NAMED])}{more}. Fit it on numbers and booleans alone."
-    )
+    raise ValueError(f"This model cannot {purpose}: {listed(faults, _NAMED)}. Fit it on numbers and booleans alone.")

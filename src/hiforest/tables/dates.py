@@ -94,8 +94,8 @@ def _clock_seconds(parts: dict[str, pa.Array]) -> np.ndarray:
 def _timestamps(year: np.ndarray, month: np.ndarray, day: np.ndarray, seconds: np.ndarray) -> pa.Array:
     valid = np.isfinite(year) & (month >= 1) & (month <= 12) & (day >= 1)
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    days = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64)
-    valid &= days < months + 1
+    days = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64).astype("m8[D]")
+    valid &= days.astype("M8[M]") == months
     return pa.array(days + np.round(seconds * 1e6).astype(np.int64).astype("m8[us]"), TIMESTAMP, mask=~valid)
 
 
