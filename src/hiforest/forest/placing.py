@@ -13,21 +13,26 @@ from hiforest.forest.vectors import (
     any_lane,
     at,
     convert,
+    keep_apart,
     lane_maximum,
     lane_sum,
     load,
+    load_first,
     load_runs,
     multiply_add,
     prefetch,
+    reinterpret,
+    repeat,
     splat,
     store,
     store_runs,
+    stretch,
     transposed,
 )
 
 _NO_SINGLES, _NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
-_AHEAD = 512  # cells between the one read and the one asked of memory
 _EXACT_SQUARES, _EXACT_PROJECTION = 2.0**14, 2.0**17  # squared lengths below which float32 sums on the grid are exact
+_HALF = PROJECTED // 2
 _STRIP = 128  # rows of a projection that stay in the first-level cache
 
 
@@ -47,17 +52,17 @@ def as_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @step
-def _standardised(source: Pointer, centre: Any, gain: Any) -> Any:
-    return convert(standardised(convert(load(source, 0, PIECE), np.float64), centre, gain), np.float32)
+def _standardised(cells: Any, centre: Any, gain: Any) -> Any:
+    return convert(standardised(convert(cells, np.float64), centre, gain), np.float32)
 
 
 @step
 def _read_scattered(
     source: Pointer, rows: int, columns: int, down: int, across: int, centre: Pointer, gain: Pointer, cells: Pointer
 ) -> None:
-    """Standardise the cells that do not lie in whole pieces side by side, and pad each row with zeros."""
-    whole_rows, whole_columns, width = rows if across == 1 else 0, columns & -PIECE, columns + PIECE - 1 & -PIECE
-    if across != 1 and down == 1:
+    """Standardise the cells of rows that do not lie in one run, and pad each row with zeros."""
+    whole_rows, whole_columns, width = 0, columns & -PIECE, columns + PIECE - 1 & -PIECE
+    if down == 1:
         whole_rows = rows & -PIECE
         for column in range(0, whole_columns, PIECE):
             for row in range(0, whole_rows, PIECE):
@@ -65,7 +70,7 @@ def _read_scattered(
                 for i in range(PIECE):
                     run = at(source, (column + i) * across + row)
                     prefetch(run, GROUP)
-                    store(corner, i * width, _standardised(run, centre[column + i], gain[column + i]))
+                    store(corner, i * width, _standardised(load(run, 0, PIECE), centre[column + i], gain[column + i]))
                 store_runs(corner, 0, width, transposed(load_runs(corner, 0, width, PIECE, PIECE)), PIECE)
     for row in range(rows):
         if whole_columns < width:
@@ -76,61 +81,84 @@ def _read_scattered(
 
 
 @step
-def weigh_rows(
-    features: np.ndarray,
-    first: int,
-    rows: int,
-    scaling: Scaling,
-    metric: Metric,
-    cells: Pointer,
-    peaks: Pointer,
-    lengths: Pointer,
-) -> None:
-    """Fill `cells` with weighted cells. Note each row's peak, NaN if a cell is missing, and its squared length."""
+def read_rows(features: np.ndarray, first: int, rows: int, scaling: Scaling, cells: Pointer) -> tuple[Pointer, int]:
+    """Fill `cells` with standardised cells. Return where the next rows begin, and the words in a cell."""
+    keep_apart()
     down, across = features.strides[0] // features.itemsize, features.strides[1] // features.itemsize
-    centre, gain, bends, alarms = at(scaling.centre, 0), at(scaling.gain, 0), scaling.bends, metric.alarms
-    width, side_by_side = scaling.centre.shape[0], features.shape[1] & -PIECE if across == 1 else 0
-    _read_scattered(at(features, first * down), rows, features.shape[1], down, across, centre, gain, cells)
+    centre, gain, source = at(scaling.centre, 0), at(scaling.gain, 0), at(features, first * down)
+    width, columns = scaling.centre.shape[0], features.shape[1]
+    if across != 1:
+        _read_scattered(source, rows, columns, down, across, centre, gain, cells)
+    whole = columns & -PIECE
+    for row in range(rows if across == 1 else 0):
+        for column in range(0, whole, PIECE):
+            piece = load(source, row * down + column, PIECE)
+            piece = _standardised(piece, load(centre, column, PIECE), load(gain, column, PIECE))
+            store(cells, row * width + column, piece)
+    for row in range(rows if across == 1 and whole < width else 0):
+        piece = load_first(at(source, row * down + whole), columns - whole)
+        store(cells, row * width + whole, _standardised(piece, load(centre, whole, PIECE), load(gain, whole, PIECE)))
+    return reinterpret(at(source, rows * down), np.float32), features.itemsize // 4 * (across == 1)
+
+
+@step
+def bend_rows(cells: Pointer, rows: int, bends: FloatRows) -> None:
+    """In a loop of its own, so that many pieces wait for their roots at once."""
+    keep_apart()
+    width = bends.shape[1]
+    for row in range(0, rows * width if bends.shape[0] else 0, width):
+        for column in range(0, width, PIECE):
+            below, above = load(bends, column, PIECE), load(bends, width + column, PIECE)
+            if any_lane(above - below):
+                store(cells, row + column, bent(load(cells, row + column, PIECE), below, above))
+
+
+@step
+def weigh_rows(
+    cells: Pointer, rows: int, metric: Metric, peaks: Pointer, lengths: Pointer, upcoming: Pointer, cell_words: int
+) -> None:
+    """Note each row's peak, NaN if a cell is missing, and its squared length. Meanwhile the `upcoming` rows arrive."""
+    keep_apart()
+    width, alarms = metric.weights.shape[0], metric.alarms
     for row in range(rows):
-        source, target = at(features, (first + row) * down), at(cells, row * width)
+        own = at(cells, row * width)
         squares = largest = splat(0, np.float32, PIECE)
         for column in range(0, width, PIECE):
-            if column < side_by_side:
-                prefetch(source, column + _AHEAD)
-                piece = _standardised(at(source, column), load(centre, column, PIECE), load(gain, column, PIECE))
-            else:
-                piece = load(target, column, PIECE)
-            if bends.shape[0]:
-                below, above = load(bends, column, PIECE), load(bends, width + column, PIECE)
-                if any_lane(above - below):  # its roots take longer than all the rest
-                    piece = bent(piece, below, above)
+            prefetch(upcoming, (row * width + column) * cell_words)
+            piece = load(own, column, PIECE)
             alarm = sided(piece, load(alarms, column, PIECE), load(alarms, width + column, PIECE))
             largest, piece = np.maximum(largest, alarm), piece * load(metric.weights, column, PIECE)
             if metric.projection.shape[0]:
                 piece = on_grid(piece)
-            store(target, column, piece)
+            store(own, column, piece)
             squares = multiply_add(piece, piece, squares)
         length = lane_sum(squares)
         lengths[row], peaks[row] = length, lane_maximum(largest) if length == length else length
 
 
 @step
-def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
-    """Replace each squared length with the residual. Rows go in pairs, so one more may be written."""
-    width = projection.shape[0]
+def _add_products(cells: Pointer, rows: int, width: int, directions: Pointer, sums: Pointer) -> None:
+    """For half of the directions. Rows go four at a time, so three more may be read and written."""
     for strip in range(0, width, _STRIP):
-        for row in range(0, rows, 2):
-            one, other = at(cells, row * width), at(cells, smaller(row + 1, rows - 1) * width)
-            sums = at(coordinates, row * PROJECTED)
-            first = second = splat(0, np.float32, PROJECTED)
-            if strip:
-                first, second = load(sums, 0, PROJECTED), load(sums, PROJECTED, PROJECTED)
+        for row in range(0, rows, 4):
+            own, totals = at(cells, row * width), load_runs(sums, row * PROJECTED, PROJECTED, 4, _HALF)
             for column in range(strip, smaller(strip + _STRIP, width)):
-                directions = load(projection, column * PROJECTED, PROJECTED)
-                first = multiply_add(one[column], directions, first)
-                second = multiply_add(other[column], directions, second)
-            store(sums, 0, first)
-            store(sums, PROJECTED, second)
+                factors = stretch(load_runs(own, column, width, 4, 1), _HALF)
+                totals = multiply_add(factors, repeat(load(directions, column * PROJECTED, _HALF), 4), totals)
+            store_runs(sums, row * PROJECTED, PROJECTED, totals, _HALF)
+
+
+@step
+def project_rows(cells: Pointer, rows: int, lengths: Pointer, projection: FloatRows, coordinates: Pointer) -> None:
+    """Replace each squared length with the residual."""
+    width = projection.shape[0]
+    for row in range(rows):
+        store(coordinates, row * PROJECTED, splat(0, np.float32, PROJECTED))
+    for half in range(0, PROJECTED, _HALF):
+        for column in range(width):
+            if any_lane(load(projection, column * PROJECTED + half, _HALF)):  # many tables have few directions
+                _add_products(cells, rows, width, at(projection, half), at(coordinates, half))
+                break
     for row in range(rows):
         projected = convert(load(coordinates, row * PROJECTED, PROJECTED), np.float64)
         length, own = np.float64(lengths[row]), at(cells, row * width)

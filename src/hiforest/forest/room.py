@@ -12,10 +12,10 @@ from hiforest.forest.tiles import BLOCK, GROUP, GROVE, LEAF_STRIDE, LINE
 from hiforest.forest.vectors import Pointer, at, reinterpret
 
 TABLE = 17 * LINE  # the masks "at least 0" to "at least 16", of one digit of a key
-ROW_SUMS = 3 * GROVE
+ROW_SUMS = 2 * GROVE
 _MOST_WORDS_KEPT = 2**20
-_FIXED_SIZES = BLOCK, BLOCK, ROW_SUMS * BLOCK, GROVE * GROUP, GROVE * GROUP, GROVE * LEAF_STRIDE, 8 * TABLE
-_PEAKS, _LENGTHS, _SUMS, _SQUARES, _OFFSETS, _LEAVES, _TABLES, _SIZED = accumulate(_FIXED_SIZES, initial=0)
+_FIXED_SIZES = BLOCK, BLOCK, BLOCK, ROW_SUMS * BLOCK, GROVE * GROUP, GROVE * GROUP, GROVE * LEAF_STRIDE, 8 * TABLE
+_PEAKS, _LENGTHS, _PATHS, _SUMS, _SQUARES, _OFFSETS, _LEAVES, _TABLES, _SIZED = accumulate(_FIXED_SIZES, initial=0)
 
 
 class _Scratch(threading.local):
@@ -36,6 +36,7 @@ SCRATCH = _Scratch()
 class Room(NamedTuple):
     peaks: Pointer
     lengths: Pointer  # squared, until a projection leaves its residuals here
+    paths: Pointer
     sums: Pointer
     squares: Pointer  # from a group's rows to a grove's centroids
     coordinates: Pointer
@@ -58,6 +59,7 @@ def lay_out(words: Pointer, coordinates: int, cells: int, keys: int, outcomes: i
     room = Room(
         peaks=at(words, _PEAKS),
         lengths=at(words, _LENGTHS),
+        paths=at(words, _PATHS),
         sums=at(words, _SUMS),
         squares=at(words, _SQUARES),
         coordinates=at(words, _SIZED),

@@ -16,6 +16,7 @@ LIMIT = 2.0**50  # about 1e15 spreads from the centre: as good as infinite, yet 
 PROJECTED = 32  # coordinates after a projection; the last is the residual
 GRID = 32.0  # steps per unit, of what goes into a projection and what comes out
 PROJECTION_GRID = 1024.0
+_REACH = 4096.0
 
 
 class Scaling(NamedTuple):
@@ -97,6 +98,12 @@ def bent(values: Any, below: Any, above: Any) -> Any:
 @formula
 def on_grid(values: Any) -> Any:
     return np.rint(values * GRID) * (1 / GRID)
+
+
+@formula
+def weighed_on_grid(cells: Any, weights: Any) -> Any:
+    """Small enough that sums of their products are exact in float64."""
+    return on_grid(np.minimum(np.maximum(cells * weights, -_REACH), _REACH))
 
 
 @formula

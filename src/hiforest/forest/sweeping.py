@@ -16,11 +16,13 @@ import numpy as np
 from hiforest.forest.compiling import formula, step
 from hiforest.forest.room import TABLE, Room
 from hiforest.forest.tiles import LINE, PIECE, TILE, smaller
-from hiforest.forest.trees import COLUMN, END, FIRST, KEY, MIDDLE, TEST
+from hiforest.forest.trees import END, FIRST
 from hiforest.forest.vectors import (
     Pointer,
     at,
+    keep_apart,
     load,
+    load_pair,
     load_runs,
     multiply_add,
     reinterpret,
@@ -35,9 +37,9 @@ _WHOLE = 2.0**23  # a float32 above this is rounded to a whole number, which its
 
 
 @step
-def sweep_sizes(starts: Pointer, trees: int, batch: int, key_bits: int) -> tuple[int, int, int]:
-    """The bits that hold both a key and a leaf's number, and the most leaves in a tree and in a batch."""
-    bits, in_tree, in_batch = key_bits, 0, 0
+def sweep_sizes(starts: Pointer, trees: int, batch: int) -> tuple[int, int, int]:
+    """The bits that hold a leaf's number, and the most leaves in a tree and in a batch."""
+    bits, in_tree, in_batch = 8, 0, 0
     for tree in range(trees):
         own, batched = starts[tree + 1] - starts[tree], starts[smaller(tree + batch, trees)] - starts[tree]
         in_tree, in_batch = own if own > in_tree else in_tree, batched if batched > in_batch else in_batch
@@ -53,18 +55,17 @@ def rising(bits: Any) -> Any:
 
 
 @step
-def pack_keys(
-    coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, key_bits: int, bits: int, lines: Pointer
-) -> None:
+def pack_keys(coordinates: Pointer, width: int, gain: Pointer, shift: Pointer, bits: int, lines: Pointer) -> None:
     """Fill one of each column's `bits` lines with the keys of BLOCK / `bits` rows."""
-    lowest, largest = splat(_WHOLE, np.float32, TILE), (1 << key_bits) - 1
+    keep_apart()
+    lowest, largest = splat(_WHOLE, np.float32, TILE), (1 << bits) - 1
     for column in range(0, width, PIECE):
         gains, shifts = repeat(load(gain, column, PIECE), PIECE), lowest - repeat(load(shift, column, PIECE), PIECE)
         for word in range(0, LINE, PIECE):
             packed, row = splat(0, np.int32, TILE), word
             for field in range(0, 32, bits):
                 tile = load_runs(coordinates, row * width + column, width, PIECE, PIECE)
-                if key_bits < 32:
+                if bits < 32:
                     tile = np.minimum(np.maximum(lowest, multiply_add(tile, gains, shifts)), _WHOLE + largest)
                     keys = reinterpret(tile, np.int32) & largest
                 else:
@@ -112,15 +113,16 @@ def _at_least(tables: Pointer, key: int, digit: int, on_lower_digits: Any) -> An
 
 
 @step
-def run_tests(tests: Pointer, count: int, bits: int, key_bits: int, room: Room) -> None:
+def run_tests(tests: Pointer, count: int, key_bits: int, room: Room) -> None:
     """For each test, the mask of the rows that go right. Tests come by column, so that the tables stay in cache."""
+    keep_apart()
     tables, tabled = room.tables, -1
     for test in range(count):
-        column, key = tests[2 * test + COLUMN], tests[2 * test + KEY]
+        column, key = load_pair(tests, 2 * test)
         if column != tabled:
             tabled = column
             for digit in range(key_bits // 4):
-                _tabulate(at(room.keys, (column * bits + 4 * digit) * LINE), at(tables, digit * TABLE))
+                _tabulate(at(room.keys, (column * key_bits + 4 * digit) * LINE), at(tables, digit * TABLE))
         right = _at_least(tables, key, 1, load(tables, (key & 15) * LINE, LINE))
         if key_bits > 8:
             right = _at_least(tables, key, 3, _at_least(tables, key, 2, right))
@@ -130,15 +132,16 @@ def run_tests(tests: Pointer, count: int, bits: int, key_bits: int, room: Room) 
 
 
 @step
-def sweep(splits: Pointer, start: int, count: int, bits: int, room: Room, leaves: Pointer) -> None:
+def sweep(splits: Pointer, start: int, count: int, bits: int, key_bits: int, room: Room, leaves: Pointer) -> None:
     """Write the leaf that each row reaches, in the tree that has `count` leaves from `start`."""
+    keep_apart()
     masks, planes, outcomes = room.masks, room.tables, room.outcomes
     store(masks, 0, splat(-1, np.int32, LINE))
     store(masks, count * LINE, splat(0, np.int32, LINE))
     for number in range(start, start + count - 1):
-        split = at(splits, 4 * number)
-        right = load(masks, split[FIRST] * LINE, LINE) & load(outcomes, split[TEST] * LINE, LINE)
-        store(masks, split[MIDDLE] * LINE, load(masks, split[END] * LINE, LINE) | right)
+        (first, middle), (end, test) = load_pair(splits, 4 * number + FIRST), load_pair(splits, 4 * number + END)
+        right = load(masks, first * LINE, LINE) & load(outcomes, test * LINE, LINE)
+        store(masks, middle * LINE, load(masks, end * LINE, LINE) | right)
     # Bit b of a leaf's number flips at each multiple of 2^b.
     plane = splat(0, np.int32, LINE)
     for bit in range(bits - 1, -1, -1):
@@ -147,10 +150,10 @@ def sweep(splits: Pointer, start: int, count: int, bits: int, room: Room, leaves
             plane, leaf = plane ^ load(masks, leaf * LINE, LINE), leaf + (2 << bit)
         store(planes, bit * LINE, plane)
     transpose_bits(planes, bits)
-    row = 0
+    fields = 32 // key_bits
     for line in range(bits):
         for field in range(0, 32, bits):
+            turned = (field + line) * fields  # the keys' width decided which rows a bit stands for
             numbers = load(planes, line * LINE, LINE) >> field & (1 << bits) - 1
             # The minimum keeps a forged model inside its arrays.
-            store(leaves, row, np.minimum(numbers, count - 1) + start)
-            row += LINE
+            store(leaves, (turned + (turned >> 5) & 31) * LINE, np.minimum(numbers, count - 1) + start)

@@ -3,6 +3,7 @@
 from hiforest.forest.compiling import step
 
 PIECE = 8  # columns in a vector; rows of coordinates are padded to whole pieces
+NARROW = PIECE // 2  # a table of so few columns needs only half of each piece
 TILE = PIECE * PIECE
 LINE = 16  # 32-bit words in a cache line
 BLOCK = 32 * LINE  # rows that go through the trees together: one for each bit of a line

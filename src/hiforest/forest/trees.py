@@ -12,8 +12,7 @@ from hiforest.forest.tiles import GROVE
 COLUMN, THRESHOLD, LEFT, LEAF = range(4)
 # The fields of a split: the first leaf under it, the first under its right child, the first after it, and its test.
 FIRST, MIDDLE, END, TEST = range(4)
-# The fields of a test, after COLUMN: the least key that goes right.
-KEY = 1
+# A test holds a COLUMN, and then the least key that goes right.
 
 
 class Forest(NamedTuple):

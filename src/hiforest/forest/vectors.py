@@ -41,6 +41,11 @@ def _splat(builder: Any, scalar: Any, lanes: int) -> Any:
     return _shuffle(builder, single, single, [0] * lanes)
 
 
+def _are_first(builder: Any, count: Any, lanes: int) -> Any:
+    numbers = ir.Constant(ir.VectorType(_INT32, lanes), list(range(lanes)))
+    return builder.icmp_signed("<", numbers, _splat(builder, count, lanes))
+
+
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
     if isinstance(given, Vector):
         return value
@@ -73,6 +78,16 @@ def _join(builder: Any, parts: list[Any]) -> Any:
         pairs = zip(parts[::2], parts[1::2], strict=True)
         parts = [_shuffle(builder, low, high, range(2 * low.type.count)) for low, high in pairs]
     return parts[0]
+
+
+@_operation
+def keep_apart(_: Any) -> Any:
+    """The step that calls this is not inlined, so its loops have the registers to themselves."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.function.attributes.add("noinline")
+
+    return types.none(), emit
 
 
 @_operation
@@ -115,11 +130,36 @@ def repeat(_: Any, vector: Any, times: Any) -> Any:
 
 
 @_operation
+def stretch(_: Any, vector: Any, times: Any) -> Any:
+    """Repeat each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = (builder.extract_element(values[0], _INT32(lane)) for lane in range(vector.lanes))
+        return _join(builder, [_splat(builder, lane, times.literal_value) for lane in lanes])
+
+    return Vector(vector.dtype, vector.lanes * times.literal_value)(vector, times), emit
+
+
+@_operation
 def load(_: Any, memory: Any, position: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _load(builder, _address(context, builder, memory, *values[:2]), lanes.literal_value)
 
     return Vector(memory.dtype, lanes.literal_value)(memory, types.intp, lanes), emit
+
+
+@_operation
+def load_first(_: Any, memory: Any, count: Any) -> Any:
+    """Eight lanes, with zeros after the first `count`. No more than those are read."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        zeros = ir.Constant(context.get_value_type(signature.return_type), None)
+        arguments = values[0], _INT32(1), _are_first(builder, values[1], 8), zeros
+        function_type = ir.FunctionType(zeros.type, [argument.type for argument in arguments])
+        name = f"llvm.masked.load.v8{zeros.type.element.intrinsic_name}.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
+
+    return Vector(memory.dtype, 8)(memory, types.int32), emit
 
 
 @_operation
@@ -143,6 +183,33 @@ def gather(_: Any, memory: Any, indexes: Any, lanes: Any) -> Any:
         return _join(builder, runs)
 
     return Vector(memory.dtype, indexes.lanes * lanes.literal_value)(memory, indexes, lanes), emit
+
+
+def _load_pair(builder: Any, address: Any) -> list[Any]:
+    wide = ir.IntType(64)
+    both = builder.load(builder.bitcast(address, wide.as_pointer()), align=4)
+    return [builder.and_(both, wide(2**32 - 1)), builder.lshr(both, wide(32))]
+
+
+@_operation
+def load_pair(_: Any, memory: Any, position: Any) -> Any:
+    """Two 32-bit words, without their signs, in one load: loads are scarcer than shifts."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.pack_array(builder, _load_pair(builder, _address(context, builder, memory, *values)))
+
+    return types.UniTuple(types.int64, 2)(memory, types.intp), emit
+
+
+@_operation
+def look_up(_: Any, table: Any, indexes: Any) -> Any:
+    """The table's elements at eight 32-bit indexes in memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = (_load_pair(builder, builder.gep(values[1], [_INT32(first)])) for first in range(0, 8, 2))
+        return _join(builder, [_load(builder, builder.gep(values[0], [index]), 1) for pair in pairs for index in pair])
+
+    return Vector(table.dtype, 8)(table, indexes), emit
 
 
 @_operation
@@ -208,8 +275,7 @@ def first_lanes(_: Any, vector: Any, count: Any, otherwise: Any) -> Any:
     """The first `count` lanes, and a scalar in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers = ir.Constant(ir.VectorType(_INT32, vector.lanes), list(range(vector.lanes)))
-        kept = builder.icmp_signed("<", numbers, _splat(builder, values[1], vector.lanes))
+        kept = _are_first(builder, values[1], vector.lanes)
         return builder.select(kept, values[0], _as_vector(context, builder, values[2], otherwise, vector))
 
     return vector(vector, types.int32, otherwise), emit
@@ -232,18 +298,18 @@ def _halves(builder: Any, low: Any, high: Any, span: int) -> tuple[Any, Any]:
 
 
 def _rows(builder: Any, square: Any) -> list[Any]:
-    return [_shuffle(builder, square, square, range(first, first + 8)) for first in range(0, 64, 8)]
+    return [_shuffle(builder, square, square, range(first, first + 8)) for first in range(0, square.type.count, 8)]
 
 
 @_operation
 def row_sums(_: Any, square: Any) -> Any:
-    """Of 8 x 8 floats."""
+    """Of 8 x 8 floats, or of 8 x 4 with the same bits as if zeros followed."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rows = _rows(builder, values[0])
-        for span in 1, 2, 4:
+        rows, whole = _rows(builder, values[0]), square.lanes == 64
+        for span in (1, 2, 4) if whole else (1, 2):
             rows = [builder.fadd(*_halves(builder, rows[i], rows[i + 1], span)) for i in range(0, len(rows), 2)]
-        return rows[0]
+        return rows[0] if whole else _shuffle(builder, rows[0], rows[0], (0, 4, 1, 5, 2, 6, 3, 7))
 
     return Vector(square.dtype, 8)(square), emit
 

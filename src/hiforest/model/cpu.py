@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from hiforest.forest.filling import fill_gaps
 from hiforest.forest.measuring import MEASURES, PEAK, coordinates_of, measure
 from hiforest.forest.space import Metric, no_scaling
 from hiforest.forest.threads import serial_products
+from hiforest.forest.tiles import BLOCK
 from hiforest.forest.trees import Forest
-from hiforest.model.missing import completed
+from hiforest.model.missing import REFINEMENTS
 from hiforest.model.scorer import Ground, Measure
 
-_CELLS_COMPLETED_AT_ONCE = 2**16
+_PROBED_ROWS = 16
 
 
 def complete_cells(ground: Ground, features: np.ndarray) -> np.ndarray:
@@ -27,13 +29,17 @@ def complete_in_place(scaled: np.ndarray, donors: np.ndarray, metric: Metric) ->
     missing = np.isnan(scaled)
     if missing.any():
         incomplete = np.flatnonzero(missing.any(axis=1))
+        rows = scaled.take(incomplete, axis=0)
         with serial_products:
-            for rows in np.array_split(incomplete, 1 + len(incomplete) * scaled.shape[1] // _CELLS_COMPLETED_AT_ONCE):
-                scaled[rows] = completed(scaled[rows], donors, metric)
+            fill_gaps(rows, donors, metric, REFINEMENTS)
+        scaled[incomplete] = rows
     return scaled
 
 
 def measure_features(ground: Ground, features: np.ndarray) -> Measure:
+    # Incomplete rows go through the trees twice, unless they are common enough to look for them first.
+    if len(features) > BLOCK and np.isnan(features[:_PROBED_ROWS]).any(axis=1).mean() > 0.25:
+        return measure_scaled(complete_cells(ground, features))
     filled = None  # the incomplete rows, completed once for all forests
 
     def sums_of(forest: Forest, needed: np.ndarray | None = None) -> np.ndarray:

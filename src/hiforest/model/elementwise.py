@@ -1,4 +1,4 @@
-"""NumPy's choosing functions, with a short cut for a single row's numbers: on those, NumPy takes microseconds."""
+"""NumPy functions, with a short cut for a single row's numbers: on those, NumPy takes microseconds."""
 
 from typing import Any
 
@@ -11,6 +11,11 @@ def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
     if isinstance(condition, _TRUTHS):
         return chosen if condition else otherwise
     return np.where(condition, chosen, otherwise)
+
+
+def exp(values: Any) -> Any:
+    """NumPy's own even for one number, since `math.exp` may round differently."""
+    return float(np.exp(values)) if isinstance(values, float) else np.exp(values)
 
 
 def maximum(values: Any, others: Any) -> Any:

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hiforest.forest.space import Metric, on_grid
+from hiforest.forest.space import Metric, weighed_on_grid
 
 _DONORS = 128
-_REFINEMENTS = 3
-_REACH = 4096.0
+REFINEMENTS = 3
 
 
 def choose_donors(scaled: np.ndarray) -> np.ndarray:
@@ -21,7 +20,7 @@ def completed(scaled: Any, donors: np.ndarray, metric: Metric) -> Any:
     """Products are taken on a grid in float64, where they are exact, so every back end picks the same donor."""
 
     def exact(cells: Any) -> Any:
-        return on_grid(np.minimum(np.maximum(cells * metric.weights, -_REACH), _REACH)).astype(np.float64)
+        return weighed_on_grid(cells, metric.weights).astype(np.float64)
 
     missing, candidates = np.isnan(scaled), exact(donors).T
     costs = np.logical_not(missing).astype(np.float64) @ candidates**2
@@ -29,7 +28,7 @@ def completed(scaled: Any, donors: np.ndarray, metric: Metric) -> Any:
     filled = np.where(missing, np.take(donors, np.argmin(costs, axis=1), axis=0), scaled)
     # A donor's cells break a wide table's correlations a little, which the residual would notice.
     projection = metric.projection.astype(np.float64)
-    for _ in range(_REFINEMENTS if len(projection) else 0):
+    for _ in range(REFINEMENTS if len(projection) else 0):
         rebuilt = (exact(filled) @ projection @ projection.T).astype(np.float32)
         filled = np.where(missing, rebuilt / metric.weights, scaled)
     return filled

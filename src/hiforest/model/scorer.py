@@ -12,7 +12,7 @@ from hiforest.forest.arrays import FloatRows, check_arrays, require
 from hiforest.forest.measuring import DISTANCE, NEAREST, PATH, PEAK, RESIDUAL
 from hiforest.forest.space import LIMIT, Scaling
 from hiforest.forest.trees import Forest
-from hiforest.model.elementwise import maximum, minimum, where
+from hiforest.model.elementwise import exp, maximum, minimum, where
 
 CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most this share of the threshold
 _TINY = 1e-30
@@ -51,7 +51,7 @@ class Ground(NamedTuple):
     def parts(self, sums: Any) -> Parts:
         trees = self.forest.tree_count
         # A cell as good as infinite is cut off before the first split.
-        isolation = where(sums[PEAK] < LIMIT, np.exp(sums[PATH] * (-math.log(2) / trees / self.path_unit)), 1.0)
+        isolation = where(sums[PEAK] < LIMIT, exp(sums[PATH] * (-math.log(2) / trees / self.path_unit)), 1.0)
         centroid = sums[DISTANCE] * ((1 - self.nearest_share) / trees)
         if self.nearest_share:
             centroid = centroid + sums[NEAREST] * self.nearest_share
