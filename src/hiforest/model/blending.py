@@ -1,75 +1,31 @@
-"""Weigh the parts of the score against each other, and set the automatic threshold."""
+"""Weigh the parts of the score against each other."""
 
 import numpy as np
 
 from hiforest.forest.arrays import aligned
 from hiforest.model.cpu import measure_scaled
-from hiforest.model.labels import (
-    MOST_POINTS,
-    Known,
-    Reference,
-    learn_leaf_anomalies,
-    points_in,
-)
+from hiforest.model.fences import automatic_fence, robust_fence, with_alarms
+from hiforest.model.labels import MOST_POINTS, Known, Reference, learn_leaf_anomalies, points_in
 from hiforest.model.likeness import learn_near_anomalies
 from hiforest.model.scorer import Blend, Ground, Parts, Scorer
 from hiforest.model.settings import Settings
-from hiforest.model.threshold import fence, middle_and_spread, past_the_tail, threshold_for_share
+from hiforest.model.threshold import middle_and_spread
 
 _ALPHA1 = 0.2
-# A plain forest's scores crowd toward 1, so its fence stands nearer.
-_REACH = {"robust": 2.0, "paper": 1.8, "plain": 1.2}
-_ALARM_REACH = 2.0
-_FLAGGED_IN_ONE_COLUMN = 0.003
-_SPARSE = 0.15
-_KEPT_IF_NORMAL = 0.99
 
 
 def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, held_out: Parts) -> Scorer:
     if settings.scoring == "paper":
         return _published(Scorer(ground, Blend(0.0, 0.0, 0.0), 0.0), settings, reference)
     if settings.scoring == "plain":
-        return Scorer(ground, Blend(1.0, 0.0, 0.0), min(_automatic(held_out.isolation, settings), 0.99))
+        return Scorer(ground, Blend(1.0, 0.0, 0.0), min(automatic_fence(held_out.isolation, settings), 0.99))
     alpha1 = _ALPHA1 if settings.alpha1 == "auto" else float(settings.alpha1)
     isolation = alpha1 / middle_and_spread(held_out.isolation)[1]
     centroid = (1 - alpha1) / middle_and_spread(held_out.centroid)[1]
     typical = middle_and_spread(Blend(isolation, centroid, 0.0).of(held_out))[0] or 1.0
     blend = Blend(isolation / typical, centroid / typical, 0.0)
-    scores = blend.of(held_out)
-    limit = _automatic(scores, settings)
-    if np.count_nonzero(reference.rows) < 1.5 * len(reference.rows):
-        # Where rows vary in about one column, leaves are so narrow that all else is far. The columns' limits judge.
-        within = scores[held_out.peak <= max(held_out.peak.min(), 1)]
-        limit = max(limit, threshold_for_share(within, _FLAGGED_IN_ONE_COLUMN))
-    lone = Parts(np.median(held_out.isolation), _lone_departure(reference, ground), 0, 0)
-    limit = max(limit, float(blend.of(lone)))
-    if alpha1 == 1:
-        return Scorer(ground, blend, limit)
-    ordinary = Parts(*np.array(held_out)[:, scores <= max(limit, scores.min())])
-    residual_gain = 1 / _residual_limit(ordinary) if len(ground.forest.metric.projection) else 0.0
-    return Scorer(ground, blend, limit, 1 / _peak_limit(ordinary.peak), residual_gain)
-
-
-def _lone_departure(reference: Reference, ground: Ground) -> float:
-    """How far an ordinary value in a mostly constant column takes a row. That alone makes no outlier."""
-    rows = reference.rows[:2048]
-    counts = np.count_nonzero(rows, axis=0)
-    sparse = (counts >= 10) & (counts < _SPARSE * len(rows))
-    sizes = np.abs(rows[:, sparse]) * ground.forest.metric.weights[sparse]
-    sizes = sizes[sizes > 0]
-    return min(4 * float(np.median(sizes)), 1.2 * float(np.quantile(sizes, 0.97))) if len(sizes) else 0.0
-
-
-def _peak_limit(peaks: np.ndarray) -> float:
-    """Limits learnt from few rows are unsure, so there the rows' own peaks have more say."""
-    reach = float(np.interp(len(peaks), (200, 1000), (_ALARM_REACH, 0.5)))
-    return past_the_tail(peaks, max(fence(peaks, reach), 1))
-
-
-def _residual_limit(ordinary: Parts) -> float:
-    """A residual counts only where it is also large beside the distances."""
-    least = max(2 * float(np.median(ordinary.residual)), float(np.median(ordinary.centroid)) / 3, 1)
-    return past_the_tail(ordinary.residual, max(fence(ordinary.residual, _ALARM_REACH), least))
+    scorer = Scorer(ground, blend, robust_fence(ground, blend, settings, reference, held_out))
+    return scorer if alpha1 == 1 else with_alarms(scorer, held_out)
 
 
 def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, known: Known) -> Scorer:
@@ -83,11 +39,6 @@ def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, kn
     if len(known.normals):
         scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
     return aligned(scorer)
-
-
-def _automatic(scores: np.ndarray, settings: Settings) -> float:
-    limit = past_the_tail(scores, fence(scores, _REACH[settings.scoring]))
-    return max(limit, float(np.quantile(scores, _KEPT_IF_NORMAL))) if settings.novelty else limit
 
 
 def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scorer:
@@ -104,4 +55,4 @@ def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scor
     blend = Blend(float(weights[0]), float(weights[1]), -float(weights @ low))
     scorer = scorer._replace(blend=blend, leaf_anomalies=labels and labels._replace(weight=float(weights[2])))
     above_zero = np.maximum(reference.scores(scorer) - blend.offset, 0)
-    return scorer._replace(fence=_automatic(above_zero, settings) + blend.offset)
+    return scorer._replace(fence=automatic_fence(above_zero, settings) + blend.offset)

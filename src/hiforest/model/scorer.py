@@ -24,7 +24,7 @@ _GAIN = 3.0
 
 
 class Measure(Protocol):
-    """A back end: for a forest, the float64 PATH, DISTANCE, NEAREST and PEAK of the rows being scored.
+    """A back end: for a forest, the float64 PATH, DISTANCE, NEAREST, PEAK and RESIDUAL of the rows being scored.
 
     It may skip the rows outside `needed`, and give them 1.
     """
@@ -173,14 +173,9 @@ class Scorer(NamedTuple):
 
     def check(self) -> None:
         near, leaf = self.near_anomalies, self.leaf_anomalies
-        forests = [
-            self.clusters,
-            self.normals,
-            leaf and leaf.forest,
-            near and near.anomalies,
-            near and near.centre,
-        ]
-        numbers = [*self.blend, self.fence, self.peak_gain, self.residual_gain, *(near.weights if near else ())]
+        forests = [self.clusters, self.normals, leaf and leaf.forest, *(near[:3] if near else ())]
+        numbers = [*self.blend, self.fence, self.peak_gain, self.residual_gain]
+        numbers += [*near.weights, near.radius, near.threshold, near.descent] if near else []
         require(
             all(len(forest.metric.weights) == len(self.ground.scaling.centre) for forest in forests if forest)
             and (near is None or len(near.weights) == 4)
