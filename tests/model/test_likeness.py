@@ -87,3 +87,11 @@ def test_a_confirmed_row_and_its_like_are_no_longer_outliers(forest, random):
     assert forest.is_outlier(rows).all()
     assert not forest.add_normals(rows[:1]).is_outlier(rows).any()
     assert forest.is_outlier(-rows).all()
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5])
+@pytest.mark.parametrize("far", [6, 200])
+def test_labelled_typos_make_no_outliers_of_the_rows_on_their_side(random, columns, far):
+    known = np.eye(columns)[0] * far * np.array([[0.8], [1], [1.2]])
+    forest = HybridIsolationForest(random_state=0).fit(random.normal(size=(3000, columns))).add_anomalies(known)
+    assert forest.is_outlier(random.normal(size=(20_000, columns))).mean() <= 0.008

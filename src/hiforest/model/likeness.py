@@ -9,7 +9,7 @@ from hiforest.model.labels import Known, Reference, points_in
 from hiforest.model.metric import distances_between
 from hiforest.model.scorer import NearAnomalies, Scorer
 from hiforest.model.settings import Settings
-from hiforest.model.threshold import fence, middle_and_spread
+from hiforest.model.threshold import fence, middle_and_spread, past_the_tail
 
 _ORDINARY_ROWS = 2048
 _LANDMARKS, _MOST_CONTRASTED = 64, 128
@@ -21,7 +21,7 @@ _CLOSENESS = 4.0
 _PRIOR_RANK = 0.95  # counted as one more label
 _ALPHA2, _DESCENT = (0.15, 0.7), (0.25, 1.25)  # from no trust to full trust
 _ALIKE = 0.75
-_REACH, _ALWAYS_ORDINARY = 2.5, 0.99
+_REACH = 2.0
 _FARTHEST = 1e4
 
 
@@ -40,25 +40,22 @@ def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference,
         scores, rows, ordinary = scores[unlike], rows[unlike], rows[is_ordinary & unlike][:_ORDINARY_ROWS]
     contrasted = known.anomalies[known.representatives(_MOST_CONTRASTED)]
     near = near._replace(contrast=_contrast(metric, contrasted, anomalies, ordinary))
-    of_known = near.terms(unlabelled.score(measure_scaled(anomalies)), measure_scaled(anomalies))
-    return _weighed(near, np.array(near.terms(scores, measure_scaled(rows))), np.array(of_known), settings.alpha2)
+    ranks = np.searchsorted(np.sort(scores), unlabelled.score(measure_scaled(anomalies))) / len(scores)
+    return _weighed(near, np.array(near.terms(scores, measure_scaled(rows))), ranks, settings.alpha2)
 
 
-def _weighed(near: NearAnomalies, of_rows: np.ndarray, of_known: np.ndarray, alpha2: float | str) -> NearAnomalies:
-    """Set the weights, from the terms of the reference rows and of the known anomalies."""
+def _weighed(near: NearAnomalies, terms: np.ndarray, ranks: np.ndarray, alpha2: float | str) -> NearAnomalies:
+    """Set the weights, from the terms of the reference rows and the known anomalies' ranks among them."""
     # The better the score ranks the known anomalies by itself, the more it is trusted with the unknown kinds.
-    ranks = np.searchsorted(np.sort(of_rows[0]), of_known[0]) / of_rows.shape[1]
     rank = (ranks.sum() + _PRIOR_RANK) / (len(ranks) + 1)
     trust = max(2 * rank - 1, 0) ** 2
     share = np.interp(trust, (0, 1), _ALPHA2) if alpha2 == "auto" else float(alpha2)
     weights = np.array([share, 1 - share, (1 - share) * _CLOSENESS])
-    weights[:2] /= [middle_and_spread(term)[1] for term in of_rows[:2]]
-    middle, spread = middle_and_spread(weights @ of_rows)
-    excesses = (weights @ of_rows - middle) / spread
+    weights[:2] /= [middle_and_spread(term)[1] for term in terms[:2]]
+    middle, spread = middle_and_spread(weights @ terms)
+    excesses = (weights @ terms - middle) / spread
     limit = 10 * np.log(fence(np.exp(np.clip(excesses / 10, -30, 30)), _REACH))
-    # Come down toward the least of the known anomalies, but not into the reference rows.
-    least_known = ((weights @ of_known).min() - middle) / spread
-    limit = spread * max(min(limit, max(0.8 * least_known, np.quantile(excesses, _ALWAYS_ORDINARY))), 1)
+    limit = spread * past_the_tail(excesses, max(limit, 1))
     descent = np.interp(trust, (0, 1), _DESCENT) * np.log(max(near.threshold, 1.1))
     return near._replace(weights=tuple(map(float, [*weights / limit, -middle / limit - 1])), descent=float(descent))
 
