@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite import binding as llvm
-from numba.core import codegen, compiler, event
+from numba.core import event
 from numba.extending import register_jitable
 
 from hiforest.forest.arrays import numba_type
@@ -22,29 +21,8 @@ _LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a fork waits for compiling to end, or the child would inherit held locks
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
-
-class _Library(codegen.JITCodeLibrary):
-    """Our loops are shaped by hand. Unrolling and vectorising them again makes them slower, and slower to compile."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
-        builder = llvm.create_pass_builder(self._codegen._tm, options)
-        builder.getModulePassManager().run(self._final_module, builder)
-
-
-class _Compiler(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        self.state.library = _Library(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        self.state.library.enable_object_caching()
-        return super().define_pipelines()
-
-
 # Kernels allocate nothing, so they can do without reference counts, which threads fight over.
-_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "pipeline_class": _Compiler}
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 # A part of a kernel.
 step: Callable[[Callable[..., Any]], Any] = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})
