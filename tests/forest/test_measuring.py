@@ -43,6 +43,14 @@ def test_projection(columns):
         assert_agrees(table(rows, columns, seed=1), scaling, forest)
 
 
+@pytest.mark.parametrize("used", [slice(0), slice(3), slice(20, 23)])
+def test_a_projection_with_few_directions(used):
+    scaling, forest = grown(table(300, 70), projected=True)
+    projection = np.zeros_like(forest.metric.projection)
+    projection[40:, used] = forest.metric.projection[40:, used]
+    assert_agrees(table(99, 70), scaling, forest._replace(metric=forest.metric._replace(projection=projection)))
+
+
 def test_rows_far_out_along_a_projection_keep_an_exact_residual():
     scaling, forest = grown(table(300, 200), projected=True)
     along = np.random.default_rng(0).standard_normal((100, 32)) @ forest.metric.projection.T / forest.metric.weights

@@ -20,7 +20,7 @@ def test_the_three_published_scores():
     assert_allclose(model.components(features), expected, rtol=1e-4)
 
 
-@pytest.fixture(scope="module", params=[(scoring, columns) for scoring in SCORINGS for columns in (5, 100)], ids=str)
+@pytest.fixture(scope="module", params=[(scoring, columns) for scoring in SCORINGS for columns in (3, 100)], ids=str)
 def model(request):
     scoring, columns = request.param
     anomalies = None if scoring == "plain" else table(5, columns, seed=1) + 9
@@ -31,6 +31,13 @@ def test_scores_agree_with_the_oracle(model):
     features = table(300, len(model.columns.names), seed=2)
     expected = model.scorer.score(oracle.measure(features, model.scorer.ground.scaling))
     assert_allclose(model.score(features), expected, rtol=1e-4, atol=1e-6)
+
+
+def test_a_row_scores_the_same_among_mostly_incomplete_rows(model):
+    features = table(600, len(model.columns.names), seed=2)
+    features[::5] *= 3
+    features[::2, 1] = np.nan
+    assert_array_equal(model.score(features), np.concatenate([model.score(part) for part in np.split(features, 2)]))
 
 
 def test_scores_are_bit_identical_for_any_threads_batch_and_position(model):

@@ -45,8 +45,8 @@ def measure_features(ground: Ground, features: np.ndarray) -> Measure:
     def sums_of(forest: Forest, needed: np.ndarray | None = None) -> np.ndarray:
         nonlocal filled
         if needed is not None:
-            sums = np.ones((MEASURES, len(features)))
-            sums[:, needed] = measure_features(ground, features[needed])(forest)
+            sums, rows = np.ones((MEASURES, len(features))), np.flatnonzero(needed)
+            sums[:, rows] = measure_features(ground, features[rows])(forest)
             return sums
         sums = measure(features, ground.scaling, forest)
         incomplete = np.isnan(sums[PEAK])
