@@ -21,7 +21,7 @@ _CLOSENESS = 4.0
 _PRIOR_RANK = 0.95  # counted as one more label
 _ALPHA2, _DESCENT = (0.15, 0.7), (0.25, 1.25)  # from no trust to full trust
 _ALIKE = 0.75
-_REACH = 2.0
+_REACH = 2.5
 _FARTHEST = 1e4
 
 
