@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from hiforest import HybridIsolationForest, IsolationForest, datasets
 from hiforest.model.fitting import fit_model
 from hiforest.model.settings import SCORINGS, Settings
-from hiforest.model.storage import load_model, save_model
+from hiforest.model.storage import load_contents, save_model
 
 COLUMN_MAKERS = [
     lambda random, rows: random.normal(size=rows),
@@ -42,7 +42,7 @@ def test_any_table_gives_a_sound_model(tmp_path_factory, makers, repeats, rows, 
     assert np.isfinite(model.explain(table[:5])).all()
     path = tmp_path_factory.getbasetemp() / "any.model"
     save_model(model, path)
-    np.testing.assert_array_equal(load_model(path).score(table), scores)
+    np.testing.assert_array_equal(load_contents(path).model.score(table), scores)
 
 
 def test_the_ring_experiment():

@@ -17,7 +17,7 @@ from specimens import SPECIMENS, answers, specimen
 from hiforest import load
 from hiforest.model.archive import METADATA, write_archive
 from hiforest.model.reasons import reasons
-from hiforest.model.storage import VERSION, load_contents, load_model, save_model
+from hiforest.model.storage import VERSION, load_contents, save_model
 
 fuzz = settings(deadline=None, derandomize=True, max_examples=50)
 
@@ -69,7 +69,7 @@ def slots(node):
 
 def refuses_or_works(path, rows):
     try:
-        model = load_model(path)
+        model = load_contents(path).model
     except ValueError as error:
         assert "\n" not in str(error)
         return
@@ -100,7 +100,7 @@ def test_the_specimens_use_every_part_of_a_model():
 
 def test_a_loaded_model_gives_the_same_answers_and_the_same_file(model, rows, content, path):
     path.write_bytes(content)
-    loaded = load_model(path)
+    loaded = load_contents(path).model
     for call in "score", "explain", "nearest_kind":
         np.testing.assert_array_equal(getattr(loaded, call)(rows), getattr(model, call)(rows))
     assert (loaded.settings, loaded.threshold) == (model.settings, model.threshold)
@@ -132,7 +132,7 @@ def test_a_newer_file_asks_for_an_upgrade(content, path):
     metadata, arrays = unpack(content)
     repack(path, metadata | {"version": VERSION + 1}, arrays)
     with pytest.raises(ValueError, match=rf"version {VERSION + 1}.*upgrade"):
-        load_model(path)
+        load_contents(path)
 
 
 def test_other_files_are_named_as_such(path):
@@ -141,9 +141,9 @@ def test_other_files_are_named_as_such(path):
     for other in b"", b"a,b\n1,2\n", pickle.dumps({}), npz.getvalue():
         path.write_bytes(other)
         with pytest.raises(ValueError, match="is not a hiforest model file"):
-            load_model(path)
+            load_contents(path)
     with pytest.raises(FileNotFoundError):
-        load_model(path.with_name("absent"))
+        load_contents(path.with_name("absent"))
 
 
 def test_a_pickled_array_is_never_unpickled(content, path):
@@ -159,7 +159,7 @@ def test_a_pickled_array_is_never_unpickled(content, path):
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(METADATA, json.dumps(metadata))
     with pytest.raises(ValueError, match="not a plain array"):
-        load_model(path)
+        load_contents(path)
     assert not marker.exists()
 
 
@@ -167,14 +167,14 @@ def test_deep_nesting_is_an_error(path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(METADATA, "[" * 100_000)
     with pytest.raises(ValueError, match="cut-off or altered"):
-        load_model(path)
+        load_contents(path)
 
 
 def test_a_cut_off_file_says_so(content, path):
     for length in np.linspace(2, len(content) - 1, 40, dtype=int):
         path.write_bytes(content[:length])
         with pytest.raises(ValueError, match="cut-off or altered"):
-            load_model(path)
+            load_contents(path)
 
 
 @fuzz
@@ -184,7 +184,7 @@ def test_a_flipped_bit_is_noticed_or_changes_nothing(content, path, data):
     altered[data.draw(st.integers(0, len(content) - 1))] ^= 1 << data.draw(st.integers(0, 7))
     path.write_bytes(altered)
     try:
-        loaded = load_model(path)
+        loaded = load_contents(path).model
     except ValueError:
         return
     save_model(loaded, path)

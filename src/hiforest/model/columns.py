@@ -22,11 +22,8 @@ from hiforest.model.containers import (
     row_count,
     slice_rows,
     take_columns,
-    take_rows,
 )
 from hiforest.wording import listed
-
-__all__ = ["Columns", "Table", "as_table", "learn_columns", "row_count", "take_rows"]
 
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 _HUGE = 2.0**52

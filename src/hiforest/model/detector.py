@@ -10,7 +10,8 @@ from hiforest.forest.threads import in_chunks, serial_products, thread_count
 from hiforest.forest.tiles import BLOCK, padded
 from hiforest.model import threshold
 from hiforest.model.blending import labelled_scorer
-from hiforest.model.columns import Columns, Table, as_table, row_count
+from hiforest.model.columns import Columns
+from hiforest.model.containers import Table, as_table, row_count
 from hiforest.model.cpu import complete_cells, measure_features, measure_row, measure_scaled
 from hiforest.model.explanation import feature_shares
 from hiforest.model.labels import Known, Reference, nearest_kinds

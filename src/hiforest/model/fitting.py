@@ -7,7 +7,8 @@ import numpy as np
 from hiforest.forest.arrays import aligned
 from hiforest.forest.threads import serial_products
 from hiforest.model.blending import unlabelled_scorer
-from hiforest.model.columns import Table, as_table, learn_columns, row_count, take_rows
+from hiforest.model.columns import learn_columns
+from hiforest.model.containers import Table, as_table, row_count, take_rows
 from hiforest.model.cpu import complete_cells, measure_features, measure_scaled
 from hiforest.model.detector import Model
 from hiforest.model.ground import learn_ground

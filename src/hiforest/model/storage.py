@@ -36,10 +36,6 @@ def save_model(model: AnyModel, path: FilePath, reading: str = "", parameters: P
         write_archive(file, {"format": FORMAT, "version": VERSION, "contents": contents}, arrays)
 
 
-def load_model(path: FilePath) -> AnyModel:
-    return load_contents(path).model
-
-
 def load_contents(path: FilePath) -> Contents:
     """Read a model file and check all of it, since the kernels trust every index."""
     with Path(path).open("rb") as file:
