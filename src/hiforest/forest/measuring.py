@@ -79,11 +79,11 @@ def _measure(
             cells = room.cells if projection.shape[0] else placed
             peaks, lengths = at(room.peaks, row), at(room.lengths, row)
             if rows.singles.shape[0]:
-                upcoming, cell_words = read_rows(rows.singles, first + row, members, scaling, cells)
+                read_rows(rows.singles, first + row, members, scaling, cells)
             else:
-                upcoming, cell_words = read_rows(rows.doubles, first + row, members, scaling, cells)
+                read_rows(rows.doubles, first + row, members, scaling, cells)
             bend_rows(cells, members, scaling.bends)
-            weigh_rows(cells, members, forest.metric, peaks, lengths, upcoming, cell_words)
+            weigh_rows(cells, members, forest.metric, peaks, lengths)
             if projection.shape[0]:
                 project_rows(cells, members, lengths, projection, placed)
             if swept:

@@ -21,7 +21,6 @@ from hiforest.forest.vectors import (
     load_runs,
     multiply_add,
     prefetch,
-    reinterpret,
     repeat,
     splat,
     store,
@@ -31,6 +30,7 @@ from hiforest.forest.vectors import (
 )
 
 _NO_SINGLES, _NO_DOUBLES = np.empty((0, 0), np.float32), np.empty((0, 0))
+_AHEAD = 512  # cells between the one read and the one asked of memory
 _EXACT_SQUARES, _EXACT_PROJECTION = 2.0**14, 2.0**17  # squared lengths below which float32 sums on the grid are exact
 _HALF = PROJECTED // 2
 _STRIP = 128  # rows of a projection that stay in the first-level cache
@@ -81,8 +81,8 @@ def _read_scattered(
 
 
 @step
-def read_rows(features: np.ndarray, first: int, rows: int, scaling: Scaling, cells: Pointer) -> tuple[Pointer, int]:
-    """Fill `cells` with standardised cells. Return where the next rows begin, and the words in a cell."""
+def read_rows(features: np.ndarray, first: int, rows: int, scaling: Scaling, cells: Pointer) -> None:
+    """Fill `cells` with standardised cells."""
     keep_apart()
     down, across = features.strides[0] // features.itemsize, features.strides[1] // features.itemsize
     centre, gain, source = at(scaling.centre, 0), at(scaling.gain, 0), at(features, first * down)
@@ -92,13 +92,13 @@ def read_rows(features: np.ndarray, first: int, rows: int, scaling: Scaling, cel
     whole = columns & -PIECE
     for row in range(rows if across == 1 else 0):
         for column in range(0, whole, PIECE):
+            prefetch(source, row * down + column + _AHEAD)
             piece = load(source, row * down + column, PIECE)
             piece = _standardised(piece, load(centre, column, PIECE), load(gain, column, PIECE))
             store(cells, row * width + column, piece)
     for row in range(rows if across == 1 and whole < width else 0):
         piece = load_first(at(source, row * down + whole), columns - whole)
         store(cells, row * width + whole, _standardised(piece, load(centre, whole, PIECE), load(gain, whole, PIECE)))
-    return reinterpret(at(source, rows * down), np.float32), features.itemsize // 4 * (across == 1)
 
 
 @step
@@ -114,17 +114,14 @@ def bend_rows(cells: Pointer, rows: int, bends: FloatRows) -> None:
 
 
 @step
-def weigh_rows(
-    cells: Pointer, rows: int, metric: Metric, peaks: Pointer, lengths: Pointer, upcoming: Pointer, cell_words: int
-) -> None:
-    """Note each row's peak, NaN if a cell is missing, and its squared length. Meanwhile the `upcoming` rows arrive."""
+def weigh_rows(cells: Pointer, rows: int, metric: Metric, peaks: Pointer, lengths: Pointer) -> None:
+    """Note each row's peak, NaN if a cell is missing, and its squared length."""
     keep_apart()
     width, alarms = metric.weights.shape[0], metric.alarms
     for row in range(rows):
         own = at(cells, row * width)
         squares = largest = splat(0, np.float32, PIECE)
         for column in range(0, width, PIECE):
-            prefetch(upcoming, (row * width + column) * cell_words)
             piece = load(own, column, PIECE)
             alarm = sided(piece, load(alarms, column, PIECE), load(alarms, width + column, PIECE))
             largest, piece = np.maximum(largest, alarm), piece * load(metric.weights, column, PIECE)
