@@ -64,13 +64,14 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     local_variance = np.median([sample.variance(sample.around(seed)) for seed in ordinary[:_ORDINARY_SEEDS, None]])
 
     centres, radii, untried = [], [], flagged.copy()
+    misses_left = 4 + 4 * int(np.count_nonzero(flagged)) // size  # enough to hit a cluster among the other flagged rows
     for _ in range(_SEEDS):
-        if not untried.any():
+        if not untried.any() or not misses_left:
             break
         seed = np.flatnonzero(untried)[:1]
         near = sample.around(seed)
         members = _separate_group(sample, seed, flagged)
-        if len(members) < size:  # the trees may know a part of it
+        if len(members) < size and high[near].mean() > 1 - _PURITY:  # the trees may know a part of it
             members = _separate_group(sample, seed, high)
         if not len(members) or sample.variance(members) > _WIDEST**2 * variance:
             packed = high[near].mean() > _PACKED_PURITY and sample.variance(near) <= _LOOSEST**2 * local_variance
@@ -86,6 +87,7 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
             untried[sample.distances_from(members) < 0.8 * radius] = False
         else:
             untried[near] = False
+            misses_left -= 1
     return point_forest(weighted_metric(metric.weights), np.array(centres), 1 / np.array(radii)) if centres else None
 
 
