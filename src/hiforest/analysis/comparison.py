@@ -9,7 +9,7 @@ from sklearn.covariance import MinCovDet
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.svm import OneClassSVM
 
-from hiforest.analysis.features import features, standardiser
+from hiforest.analysis.features import standardiser
 from hiforest.estimators.hybrid import HybridIsolationForest
 from hiforest.estimators.plain import IsolationForest
 from hiforest.model.columns import learn_columns
@@ -76,14 +76,14 @@ def _fit(detector: str, task: Task, seed: int) -> Scorer:
         return forest.fit(task.train).anomaly_score
     # These two need complete rows of numbers on one scale.
     columns = learn_columns(task.train)
-    train = features(columns, task.train)
+    train = columns.matrix(task.train)
     standardise = standardiser(train)
     train = standardise(train)
     if detector == "One-class SVM":
         machine = OneClassSVM().fit(train)
-        return lambda rows: -machine.decision_function(standardise(features(columns, rows)))
+        return lambda rows: -machine.decision_function(standardise(columns.matrix(rows)))
     distance = _robust_distance(train, seed)
-    return lambda rows: distance(standardise(features(columns, rows)))
+    return lambda rows: distance(standardise(columns.matrix(rows)))
 
 
 def _robust_distance(train: np.ndarray, seed: int) -> Scorer:

@@ -4,16 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hiforest.model.columns import Columns
-from hiforest.model.containers import Table
 from hiforest.model.typical import finite_quantiles
 
 _FARTHEST = 1e6  # in units of the scale: far enough to be off any map, near enough to square
-
-
-def features(columns: Columns, table: Table) -> np.ndarray:
-    """The model's features as float64, NaN where missing."""
-    return np.concatenate([np.empty((0, len(columns.sources))), *columns.blocks(table)])
 
 
 def subsample(rows: int, most: int, seed: int = 0) -> np.ndarray:

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from hiforest.analysis.clustering import NO_CLUSTER, Clustering, Recipe, learn_clustering
 from hiforest.analysis.contrast import contrast
-from hiforest.analysis.features import features
 from hiforest.analysis.traits import cluster_traits
 from hiforest.cli.job import Job
 from hiforest.cli.options import FitOptions, ReadOptions
@@ -67,7 +66,7 @@ def cluster_file(
 def _cluster_sample(job: Job, recipe: Recipe, truth: str | None) -> Clusters:
     model, values, columns = job.model, job.sample.values, job.model.columns
     flagged = job.with_known(job.sample, model.score(values, job.threads, job.device)) > model.threshold
-    points, classes = features(columns, values), None
+    points, classes = columns.matrix(values), None
     if truth:
         positions, names = codes(tidy(job.sample.text(truth)))
         classes = np.where(np.array([bool(name) for name in names])[positions], positions, -1)
@@ -93,7 +92,7 @@ def _write_rows(
         scores = job.with_known(batch, scores)
         flagged = scores > job.model.threshold
         tally.add(batch.values, scores, batch.left_out)
-        labels = np.where(flagged, NO_CLUSTER, clustering.assign(features(job.model.columns, batch.values)))
+        labels = np.where(flagged, NO_CLUSTER, clustering.assign(job.model.columns.matrix(batch.values)))
         sizes += np.bincount(labels[~flagged] % len(sizes), minlength=len(sizes))
         every_row.write(batch, {"cluster": labels, "is_outlier": flagged})
         if outliers:

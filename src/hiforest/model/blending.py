@@ -45,8 +45,7 @@ def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scor
     """Each score is min-max scaled on the training rows, leaving out those with an infinite cell."""
     measure, labels = measure_scaled(reference.rows), scorer.leaf_anomalies
     parts = scorer.ground.parts(measure(scorer.ground.forest))
-    supervised = labels.supervised(parts, measure) if labels else np.zeros(len(reference.rows))
-    scores = np.array([parts.isolation, parts.centroid, supervised])
+    scores = np.array([parts.isolation, parts.centroid, scorer.supervised(parts, measure)])
     finite = scores[:, parts.isolation < 1] if (parts.isolation < 1).any() else scores
     low, extent = finite.min(axis=1), np.ptp(finite, axis=1)
     alpha1 = (0.2 if labels else 0.3) if settings.alpha1 == "auto" else float(settings.alpha1)

@@ -92,6 +92,10 @@ class Columns(NamedTuple):
         step = block_rows(len(self.sources))
         return (read(slice(start, start + step)) for start in range(0, rows, step))
 
+    def matrix(self, table: Table) -> np.ndarray:
+        """All the features as a new float64 array, NaN where missing."""
+        return np.concatenate([np.empty((0, len(self.sources))), *self.blocks(table)])
+
     def check_table(self, table: Table) -> None:
         """Raise unless the table has the columns seen in fit. An array's are matched by position."""
         names = column_names(table) if self.named else None

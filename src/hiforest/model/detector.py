@@ -60,13 +60,12 @@ class Model(NamedTuple):
         return self.scorer.score(measure_features(self.scorer.ground, features))
 
     def components(self, table: Table, threads: int | None = None) -> Components:
-        ground, labels = self.scorer.ground, self.scorer.labels
+        ground = self.scorer.ground
 
         def three(features: np.ndarray) -> np.ndarray:
             measure = measure_features(ground, features)
             parts = ground.parts(measure(ground.forest))
-            supervised = labels.supervised(parts, measure) if labels else np.zeros(len(features))
-            return np.column_stack([parts.isolation, parts.centroid, supervised])
+            return np.column_stack([parts.isolation, parts.centroid, self.scorer.supervised(parts, measure)])
 
         return Components(*self._by_row(table, three, threads).T)
 

@@ -64,13 +64,14 @@ def fit_model(
 
     first = pool_rows if len(features) >= pool_rows + spare_rows // 5 else 0
     ground = learn(features[: first or None], None)
-    held_out = _parts(ground, features[first:]) if first else _cross_fitted(learn, ground, features, drawn)
+    measured = _parts(ground, features[first:])
+    held_out = measured if first else _cross_fitted(learn, ground, features, drawn, Parts(*measured))
     scaled = complete_cells(ground, features[first:])
     kept = 0 if settings.scoring == "plain" else max(_REFERENCE_CELLS // scaled.shape[1], _FEWEST_REFERENCE_ROWS)
     reference = Reference(scaled[:kept].copy(), held_out[:, :kept].copy())
     scorer = unlabelled_scorer(ground, settings, reference, Parts(*held_out))
     # A small table's own rows may score higher in the final forest than they did held out.
-    highest = held_out if first else np.maximum(held_out, _parts(ground, features))
+    highest = np.maximum(held_out, measured)
     scorer = sparing_groups(scorer, settings.scoring == "robust", scaled, Parts(*highest), population or rows)
     scores = scorer.score_parts(Parts(*held_out), measure_scaled(scaled))
 
@@ -90,8 +91,11 @@ def _parts(ground: Ground, features: np.ndarray) -> np.ndarray:
     return np.array(ground.parts(measure_features(ground, features)(ground.forest)))
 
 
-def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """With too few rows to spare any, each fold is measured by a forest grown on the others."""
+def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.ndarray, own: Parts) -> np.ndarray:
+    """With too few rows to spare any, each fold is measured by a forest grown on the others.
+
+    `own` is what `ground`, which has seen them all, measures of the rows.
+    """
     count = 3 if len(features) > 500 else 5
     # Copies of a heavy row share the fold of the first.
     _, firsts, copy_of = np.unique(drawn, return_index=True, return_inverse=True)
@@ -103,7 +107,7 @@ def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.
         others = learn(rest, ground.forest.metric.weights) if len(rest) >= 2 else ground
         held_out[:, inside] = _parts(others, features[inside])
     # Rows that a forest has seen are no farther from it than fresh ones, unless the folds' units came out smaller.
-    distances, own = Parts(*held_out).centroid, Parts(*_parts(ground, features[:_COMPARED_ROWS])).centroid
+    distances = Parts(*held_out).centroid
     if typical := np.median(distances[:_COMPARED_ROWS]):
-        distances *= max(np.median(own) / typical, 1)
+        distances *= max(np.median(own.centroid[:_COMPARED_ROWS]) / typical, 1)
     return held_out

@@ -34,10 +34,10 @@ def learn_near_anomalies(unlabelled: Scorer, known: Known, reference: Reference,
     radius = _RADIUS * float(np.sqrt((ordinary * metric.weights).var(axis=0).sum())) + 1e-6
     centre = points_in(metric, ordinary.mean(axis=0, keepdims=True))
     near = NearAnomalies(points_in(metric, anomalies), centre, centre, radius, (), unlabelled.fence, 0.0)
-    # The training rows may hold many more of a known kind.
-    unlike = near.closeness(measure_scaled(rows)) < _ALIKE
-    if not settings.novelty and np.count_nonzero(is_ordinary & unlike) >= len(rows) / 4:
-        scores, rows, ordinary = scores[unlike], rows[unlike], rows[is_ordinary & unlike][:_ORDINARY_ROWS]
+    if not settings.novelty:  # the training rows may hold many more of a known kind
+        unlike = near.closeness(measure_scaled(rows)) < _ALIKE
+        if np.count_nonzero(is_ordinary & unlike) >= len(rows) / 4:
+            scores, rows, ordinary = scores[unlike], rows[unlike], rows[is_ordinary & unlike][:_ORDINARY_ROWS]
     contrasted = known.anomalies[known.representatives(_MOST_CONTRASTED)]
     near = near._replace(contrast=_contrast(metric, contrasted, anomalies, ordinary))
     ranks = np.searchsorted(np.sort(scores), unlabelled.score(measure_scaled(anomalies))) / len(scores)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hiforest.model.metric import MOST_UNPROJECTED
 from hiforest.model.settings import Settings
 
 _POOL_ROWS = 4096
@@ -24,7 +25,7 @@ def sample_sizes(columns: int, settings: Settings, tree_rows: int) -> tuple[int,
 def _check_size(columns: int, settings: Settings, tree_rows: int) -> None:
     if columns > MOST_FEATURES:
         raise ValueError(f"The table has {columns:,} columns, and the limit is {MOST_FEATURES:,}.")
-    centroid = {"plain": 0, "robust": min(columns, 64), "paper": columns}[settings.scoring]
+    centroid = {"plain": 0, "robust": min(columns, MOST_UNPROJECTED), "paper": columns}[settings.scoring]
     if settings.n_estimators * tree_rows * (20 + centroid) > MOST_LEAF_CELLS:
         raise ValueError(
             f"{settings.n_estimators:,} trees of {tree_rows:,} rows could take over 8 GB: use fewer or smaller trees."

@@ -147,6 +147,10 @@ class Scorer(NamedTuple):
     def score(self, measure: Measure) -> Any:
         return self.score_parts(self.ground.parts(measure(self.ground.forest)), measure)
 
+    def supervised(self, parts: Parts, measure: Measure) -> Any:
+        """0 for every row, without known anomalies."""
+        return self.labels.supervised(parts, measure) if self.labels else parts.isolation * 0
+
     def alarm(self, measured: Any, gain: float) -> Any:
         return where(
             measured > 1 / gain, measured * (_ALARM_SLOPE * gain * self.fence) + (1 - _ALARM_SLOPE) * self.fence, 0.0

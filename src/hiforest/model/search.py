@@ -10,6 +10,7 @@ import numpy as np
 
 from hiforest.model.columns import Columns
 from hiforest.model.containers import Table, take_rows
+from hiforest.model.metric import distances_between
 
 MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_CELLS = 20_000, 5000, 2**22
 MOST_ANSWERS = 500  # the time of a step grows with their square
@@ -72,9 +73,8 @@ class Search:
         return ranks
 
     def _features(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate(list(self._columns.blocks(take_rows(self._table, rows))), dtype=np.float64).T
+        return self._columns.matrix(take_rows(self._table, rows)).T
 
 
 def _likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    squares = (first**2).sum(axis=1)[:, None] + np.einsum("ij,ij->i", second, second) - 2 * first @ second.T
-    return np.exp(-np.sqrt(np.maximum(squares, 0)))
+    return np.exp(-distances_between(first, second))

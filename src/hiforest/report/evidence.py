@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiforest.analysis.features import features
 from hiforest.model.cells import NUMBER, codes
 from hiforest.model.columns import Columns
 from hiforest.model.containers import Table, arrow_columns, column_names, take_rows
@@ -79,7 +78,7 @@ class PointSample:
         if len(self._keys) == self.size:
             entering = entering[keys[entering] < self._keys.max()]
         if len(entering):
-            self._join(features(self.columns, take_rows(table, entering)), keys[entering])
+            self._join(self.columns.matrix(take_rows(table, entering)), keys[entering])
 
     def merge(self, other: "PointSample") -> None:
         self._join(other.points, other._keys)

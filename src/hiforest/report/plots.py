@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hiforest.analysis.features import features, subsample
+from hiforest.analysis.features import subsample
 from hiforest.atomic import replacing
 from hiforest.model.columns import learn_columns
 from hiforest.model.containers import Table, as_table, row_count, take_rows
@@ -75,7 +75,7 @@ def plot_clusters(clustering: Any, X: Table, ax: Axes | None = None) -> Axes:
     drawn = kept[subsample(len(kept), KEPT_POINTS)]
     rows = take_rows(table, drawn)
     columns = learn_columns(rows)
-    maps.draw_clusters(ax := _axes(ax), columns, features(columns, rows), labels[drawn], np.zeros(len(drawn), bool))
+    maps.draw_clusters(ax := _axes(ax), columns, columns.matrix(rows), labels[drawn], np.zeros(len(drawn), bool))
     return ax
 
 

@@ -82,8 +82,7 @@ def model_of(graph: Graph, inputs: list[ValueInfoProto], outputs: list[ValueInfo
 def _scores(model: Model, measure: Measure) -> list[Any]:
     scorer = model.scorer
     parts = scorer.ground.parts(measure(scorer.ground.forest))
-    supervised = scorer.labels.supervised(parts, measure) if scorer.labels else parts.isolation * 0
-    return [scorer.score(measure), parts.isolation, parts.centroid, supervised]
+    return [scorer.score_parts(parts, measure), parts.isolation, parts.centroid, scorer.supervised(parts, measure)]
 
 
 def measure_features(ground: Ground, features: Traced, columns: int) -> Measure:
