@@ -110,4 +110,8 @@ def _cross_fitted(learn: Learn, ground: Ground, features: np.ndarray, drawn: np.
     distances = Parts(*held_out).centroid
     if typical := np.median(distances[:_COMPARED_ROWS]):
         distances *= max(np.median(own.centroid[:_COMPARED_ROWS]) / typical, 1)
+    # Nor are they more isolated, unless the folds' projections kept other directions.
+    isolation = Parts(*held_out).isolation
+    if np.median(own.isolation) > np.quantile(isolation, 0.75):
+        np.maximum(isolation, own.isolation, out=isolation)
     return held_out
