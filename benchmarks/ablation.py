@@ -29,8 +29,8 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "more weight for rare departures": {"scales._RARITY_POWER": 0.0},
     "less weight for noise columns": {"ground.structure_weights": lambda scaled: np.ones(scaled.shape[1])},
     "column weights from labels": {"likeness._LEAST_WEIGHT": 100.0},
-    "ordinary rows in the discriminant": {"likeness._LANDMARKS": 2},
-    "trust that follows the labels' ranks": {"likeness._ALPHA2": (0.3, 0.3), "likeness._DESCENT": (0.5, 0.5)},
+    "border rows in the discriminant": {"contrast._BORDER_LANDMARKS": 0},
+    "trust in oddness, for kinds without a label": {"rules._ODDNESS": 0.0, "rules._LEAD": 1e-6},
 }
 
 

@@ -84,12 +84,13 @@ def test_a_long_table_is_searched_by_its_top_rows_and_takes_answers_on_any(fores
     assert len(review.rows("anomaly")) >= 20
 
 
-def test_an_anomaly_raises_the_rows_like_it_in_a_copy_of_the_forest(forest, table):
+def test_an_anomaly_puts_the_rows_like_it_first_in_a_copy_of_the_forest(forest, table):
     before = forest.anomaly_score(table)
     review = Review(forest, table)
     review.answer(ATTACKS[0], "anomaly")
     after = review.forest.anomaly_score(table)
-    assert np.median(after[ATTACKS] / before[ATTACKS]) > max(1.0, np.median(after[BACKUPS] / before[BACKUPS]))
+    assert np.median(before[ATTACKS]) < np.median(before[BACKUPS])
+    assert np.median(after[ATTACKS]) >= np.median(before[ATTACKS]) > np.median(after[BACKUPS])
     np.testing.assert_array_equal(forest.anomaly_score(table), before)
 
 

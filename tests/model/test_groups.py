@@ -140,3 +140,23 @@ def test_refuses_an_unknown_column_and_a_damaged_model(model):
 def test_zero_is_one_group_whatever_its_sign():
     rows = np.random.default_rng(0).normal(size=(400, 2)) * [1, 0]
     assert fit_grouped(rows, "x1", Settings(n_estimators=10)).names == ("0",)
+
+
+def test_a_known_attack_goes_before_the_outliers_of_groups_without_a_label(model):
+    rows = flows((62, "dns", 38), (1e9, "web", 400), (1e12, "web", 400))
+    taught = model.with_anomalies(flows((62.5, "dns", 38)))
+    attack, wild, wilder = taught.score(rows)
+    assert model.score(rows).argmin() == 0
+    assert attack > wilder > wild > taught.threshold
+
+
+@pytest.mark.parametrize("share", [0.005, 0.1])
+def test_contamination_still_holds_after_a_label(share):
+    table = traffic(0)
+    table = table.set_column(
+        0,
+        "sent",
+        pa.array(table["sent"].to_numpy() * np.where(np.arange(len(table)) % 60, 1, np.arange(len(table)) + 9)),
+    )
+    model = fit_grouped(table, "service", Settings(contamination=share)).with_anomalies(flows((56, "dns", 44)))
+    assert np.mean(model.score(table) > model.threshold) == pytest.approx(share, rel=0.3)

@@ -95,3 +95,65 @@ def test_labelled_typos_make_no_outliers_of_the_rows_on_their_side(random, colum
     known = np.eye(columns)[0] * far * np.array([[0.8], [1], [1.2]])
     forest = HybridIsolationForest(random_state=0).fit(random.normal(size=(3000, columns))).add_anomalies(known)
     assert forest.is_outlier(random.normal(size=(20_000, columns))).mean() <= 0.008
+
+
+def test_a_known_kind_ranks_above_mild_outliers_and_below_wild_ones(forest, random):
+    mild, wild, fresh = kind(random, 5, 50, -15), kind(random, 5, 50, -1e5), kind(random, 0, 200, 6)
+    assert forest.anomaly_score(fresh).max() < forest.anomaly_score(mild).min()
+    forest.add_anomalies(kind(random, 0, 10, 6))
+    assert forest.is_outlier(mild).all()
+    assert forest.anomaly_score(mild).max() < np.median(forest.anomaly_score(fresh)) < forest.anomaly_score(wild).min()
+
+
+def test_a_label_never_lowers_its_own_score(forest, random):
+    known = np.vstack([kind(random, 0, 3, shift) for shift in (0, 5, 50, 1e6)])
+    before = forest.anomaly_score(known)
+    assert (forest.add_anomalies(known).anomaly_score(known) >= before).all()
+    assert forest.is_outlier(known).all()
+
+
+def test_one_label_of_a_rare_kind_counts_beside_many_of_another(forest, random):
+    known, rare = np.vstack([kind(random, 0, 19, 5), kind(random, 4, 1, 5)]), kind(random, 4, 300, 5)
+    before = forest.is_outlier(rare).mean()
+    assert forest.add_anomalies(known).is_outlier(rare).mean() > before + 0.1
+    assert forest.is_outlier(random.normal(size=(5000, COLUMNS))).mean() <= 0.01
+
+
+@pytest.mark.parametrize("novelty", [False, True])
+@pytest.mark.parametrize("rows", [100, 3000])
+@pytest.mark.parametrize(("columns", "shift"), [(2, 2), (4, 2), (10, 0), (50, 3)])
+def test_labels_among_the_ordinary_rows_cost_about_one_false_alarm_in_a_hundred(random, columns, shift, rows, novelty):
+    forest = HybridIsolationForest(novelty=novelty, random_state=0).fit(random.normal(size=(rows, columns)))
+    forest.add_anomalies(random.normal(size=(5, columns)) + shift * np.eye(columns)[0])
+    assert forest.is_outlier(random.normal(size=(20_000, columns))).mean() <= (0.02 if rows < 1000 else 0.015)
+
+
+@pytest.mark.parametrize("columns", [2, 10])
+@pytest.mark.parametrize("share", [0.05, 0.15])
+def test_a_labelled_cluster_as_wide_as_the_ordinary_rows_is_flagged_whole(random, columns, share):
+    rows = random.normal(size=(3010, columns))
+    is_anomaly = np.arange(len(rows)) < share * len(rows)
+    rows[is_anomaly, 0] += 8
+    flags = HybridIsolationForest(random_state=0).fit(rows[10:]).add_anomalies(rows[:10]).is_outlier(rows)
+    assert flags[is_anomaly].mean() > 0.95
+    assert flags[~is_anomaly].mean() < 0.01
+
+
+def test_a_real_cluster_beside_the_known_anomalies_is_kept(random):
+    rows = random.normal(size=(3000, COLUMNS))
+    rows[:300, 0] += 10
+    known = random.normal(0, 0.7, (10, COLUMNS)) + np.array([10, 5, *[0] * (COLUMNS - 2)])
+    forest = HybridIsolationForest(random_state=0).fit(rows).add_anomalies(known)
+    assert forest.is_outlier(rows[:300]).mean() < 0.05
+
+
+@pytest.mark.parametrize("novelty", [False, True])
+@pytest.mark.parametrize(("columns", "labels"), [(30, 100), (300, 30)])
+def test_a_small_tables_p_values_hold_after_labels(columns, labels, novelty):
+    shares = []
+    for random in map(np.random.default_rng, range(8)):
+        forest = HybridIsolationForest(novelty=novelty, random_state=0).fit(random.normal(size=(150, columns)))
+        forest.add_anomalies(random.normal(size=(labels, columns)) + 2 * np.eye(columns)[0])
+        shares.append(np.mean(forest.p_values(random.normal(size=(2000, columns))) <= 0.01))
+    assert np.mean(shares) <= 0.02
+    assert max(shares) <= 0.06

@@ -28,17 +28,21 @@ def unlabelled_scorer(ground: Ground, settings: Settings, reference: Reference, 
     return scorer if alpha1 == 1 else with_alarms(scorer, held_out)
 
 
-def labelled_scorer(scorer: Scorer, settings: Settings, reference: Reference, known: Known) -> Scorer:
-    forest = scorer.ground.forest
+def labelled_scorer(
+    scorer: Scorer, settings: Settings, reference: Reference, known: Known
+) -> tuple[Scorer, np.ndarray]:
+    """Also gives the reference rows' held-out scores."""
+    forest, held_out = scorer.ground.forest, None
     scorer = scorer._replace(normals=None, leaf_anomalies=None, near_anomalies=None)
     if len(known.anomalies) and settings.scoring == "paper":
         scorer = scorer._replace(leaf_anomalies=learn_leaf_anomalies(forest, known.anomalies))
         scorer = _published(scorer, settings, reference)
     elif len(known.anomalies):
-        scorer = scorer._replace(near_anomalies=learn_near_anomalies(scorer, known, reference, settings))
+        near, held_out = learn_near_anomalies(scorer, known, reference, settings)
+        scorer = scorer._replace(near_anomalies=near)
     if len(known.normals):
         scorer = scorer._replace(normals=points_in(forest.metric, known.normals[-MOST_POINTS:]))
-    return aligned(scorer)
+    return aligned(scorer), reference.scores(scorer, held_out)
 
 
 def _published(scorer: Scorer, settings: Settings, reference: Reference) -> Scorer:

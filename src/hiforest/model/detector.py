@@ -116,13 +116,12 @@ class Model(NamedTuple):
 
     @serial_products
     def _knowing(self, known: Known) -> "Model":
-        scorer = labelled_scorer(self.scorer, self.settings, self.reference, known)
+        scorer, held_out = labelled_scorer(self.scorer, self.settings, self.reference, known)
         limit = scorer.fence
         if self.settings.contamination != "auto":
             scores = scorer.score(measure_scaled(self.reference.rows))
             limit = threshold.threshold_for_share(scores, float(self.settings.contamination))
-        calibration = np.sort(self.reference.scores(scorer))
-        return self._replace(scorer=scorer, known=known, threshold=limit, calibration=calibration)
+        return self._replace(scorer=scorer, known=known, threshold=limit, calibration=np.sort(held_out))
 
     def _by_row(
         self,

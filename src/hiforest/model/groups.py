@@ -63,7 +63,7 @@ class GroupedModel(NamedTuple):
 
     def score(self, table: Table, threads: int | None = None, device: str = "cpu") -> np.ndarray:
         threads = threads if device == "cpu" else 1
-        return self._gather(table, lambda model, rows: common_scale(model, model.score(rows, None, device)), threads)
+        return self._gather(table, lambda model, rows: self._common(model, model.score(rows, None, device)), threads)
 
     def components(self, table: Table, threads: int | None = None) -> Components:
         """Each row's components are on the scale of its own group's model."""
@@ -112,6 +112,14 @@ class GroupedModel(NamedTuple):
         if np.isnan(self.threshold) or not len(self.calibration) or not (self.names or len(self.fallback_scores)):
             raise ValueError("the groups have no threshold")
 
+    def _common(self, model: Model, scores: np.ndarray) -> np.ndarray:
+        near = None if model.scorer.near_anomalies else self.overall.scorer.near_anomalies
+        return common_scale(model, scores, near.damping if near else 1.0)
+
+    def _calibrated(self) -> "GroupedModel":
+        held_out = [*(self._common(model, model.calibration) for model in self.models), self.fallback_scores]
+        return self._replace(calibration=_pooled(held_out, self.sizes))
+
     def _gather(
         self, table: Table, compute: Callable[[Model, Table], np.ndarray], threads: int | None = None
     ) -> np.ndarray:
@@ -138,9 +146,10 @@ class GroupedModel(NamedTuple):
     ) -> "GroupedModel":
         taught = {id(model): teach(model, *part) for model, *part in self.split(table) if model is not self.overall}
         models = tuple(taught.get(id(model), model) for model in self.models)
-        return self._replace(
-            models=models, overall=overall, calibration=_pooled(models, self.sizes, self.fallback_scores)
-        )
+        grouped = self._replace(models=models, overall=overall)._calibrated()
+        if self.settings.contamination == "auto":
+            return grouped
+        return grouped._replace(threshold=threshold_for_share(grouped.calibration, float(self.settings.contamination)))
 
 
 AnyModel = Model | GroupedModel
@@ -186,8 +195,8 @@ def fit_grouped(
     sizes = np.array([len(members.get(group, ())) for group in range(len(names) + 1)], np.int64)
     ungrouped = members.get(len(names), np.arange(0))[:: 1 + sizes[-1] // SAMPLE_ROWS]
     fallback_scores = np.sort(common_scale(overall, overall.score(take_rows(table, ungrouped), threads)))
-    calibration = _pooled(models, sizes, fallback_scores)
-    grouped = GroupedModel(by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, calibration)
+    grouped = GroupedModel(by, settings, names, models, overall, sizes, fallback_scores, _AT_THRESHOLD, np.empty(0))
+    grouped = grouped._calibrated()
     if anomalies is not None and row_count(anomalies):
         grouped = grouped.with_anomalies(anomalies, kinds)
     if settings.contamination == "auto":
@@ -195,8 +204,12 @@ def fit_grouped(
     return grouped._replace(threshold=threshold_for_share(grouped.score(table, threads), float(settings.contamination)))
 
 
-def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
-    """A model's scores by their rank among its ordinary rows, keeping their order."""
+def common_scale(model: Model, scores: np.ndarray, damping: float = 1.0) -> np.ndarray:
+    """A model's scores by their rank among its ordinary rows, keeping their order.
+
+    With `damping`, its outliers give way to the rows of other groups that are like a known anomaly. Even the wildest
+    do, since a group of near identical rows has many.
+    """
     ordinary, threshold = model.calibration, model.threshold
     if model.settings.novelty:
         # A group whose normal rows have a long tail must not fill the list of alerts.
@@ -209,13 +222,13 @@ def common_scale(model: Model, scores: np.ndarray) -> np.ndarray:
     # Tied marks are moved apart, so that a tied score gets the lowest of their ranks.
     marks = np.append(marks, threshold) + np.arange(len(marks) + 1) * 1e-9 * max(unit, abs(threshold))
     within = np.interp(scores, marks, _COMMON_SCORES) - np.log1p(np.maximum(marks[0] - scores, 0) / unit)
-    beyond = np.nextafter(_AT_THRESHOLD, np.inf) + np.log1p(np.maximum(scores - threshold, 0) / unit)
+    excess = np.log1p(damping * np.maximum(scores - threshold, 0) / unit)
+    beyond = np.nextafter(_AT_THRESHOLD, np.inf) + excess / (1 + (1 - damping) * excess)
     return np.where(scores > threshold, beyond, within)
 
 
-def _pooled(models: Sequence[Model], sizes: np.ndarray, fallback_scores: np.ndarray) -> np.ndarray:
+def _pooled(held_out: list[np.ndarray], sizes: np.ndarray) -> np.ndarray:
     """Held-out scores of all groups, each group in proportion to its training rows."""
-    held_out = [*(common_scale(model, model.calibration) for model in models), fallback_scores]
     parts = [(scores, size) for scores, size in zip(held_out, sizes, strict=True) if len(scores)]
     rate = min(len(scores) / size for scores, size in parts)
     thinned = []

@@ -10,7 +10,7 @@ from hiforest.forest.space import Metric, no_scaling
 from hiforest.forest.totals import leaf_totals
 from hiforest.forest.trees import Forest, point_forest
 from hiforest.model.cpu import measure_scaled
-from hiforest.model.scorer import LeafAnomalies, Parts, Scorer
+from hiforest.model.scorer import LeafAnomalies, Measure, Parts, Scorer
 
 MOST_POINTS = 2048  # scoring takes time in proportion to these
 
@@ -21,8 +21,8 @@ class Reference(NamedTuple):
     rows: FloatRows
     held_out: DoubleRows
 
-    def scores(self, scorer: Scorer) -> np.ndarray:
-        return scorer.score_parts(Parts(*self.held_out), measure_scaled(self.rows))
+    def scores(self, scorer: Scorer, measure: Measure | None = None) -> np.ndarray:
+        return scorer.score_parts(Parts(*self.held_out), measure or measure_scaled(self.rows))
 
     def check(self) -> None:
         check_arrays(self)

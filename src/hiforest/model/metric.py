@@ -88,5 +88,7 @@ def _lasting(weighted: np.ndarray, directions: np.ndarray) -> np.ndarray:
 
 
 def distances_between(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    squares = (rows**2).sum(axis=1)[:, None] - 2 * rows @ points.T + (points**2).sum(axis=1)
-    return np.sqrt(np.maximum(squares, 0))
+    squares = rows @ (-2 * points.T)
+    squares += (rows**2).sum(axis=1)[:, None]
+    squares += (points**2).sum(axis=1)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)

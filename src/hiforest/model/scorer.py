@@ -4,6 +4,7 @@ The formulas use only operators and NumPy functions, so that every back end can 
 """
 
 import math
+from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -18,8 +19,8 @@ CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most t
 _TINY = 1e-30
 _ALARM_SLOPE = 0.1  # an alarm settles the verdict, and leaves the ranking mostly to the distance
 _FAR = 30  # thresholds
+_UNLIKE, _ALIKE = 0.5, 0.65  # closeness lifts the damping between these
 _MATCH = 0.75  # closeness counts from here
-_COPY = 1.8  # a match this good is an outlier, whatever else holds
 _GAIN = 3.0
 
 
@@ -92,6 +93,18 @@ class LeafAnomalies(NamedTuple):
         return scores + self.supervised(parts, measure) * self.weight
 
 
+class Terms(NamedTuple):
+    """What speaks for a row being an anomaly."""
+
+    oddness: Any  # the logarithm of the unlabelled score
+    isolation: Any
+    contrast: Any
+    match: Any
+
+    def weighed(self, rule: tuple[float, ...]) -> Any:
+        return sum((term * weight for term, weight in zip(self, rule[:-1], strict=True) if weight), rule[-1])
+
+
 class NearAnomalies(NamedTuple):
     """Likeness to known anomalies, with columns weighted by how those stand out."""
 
@@ -99,9 +112,10 @@ class NearAnomalies(NamedTuple):
     centre: Forest  # of the ordinary rows
     contrast: Forest  # anomalies and ordinary rows, whose distances times their factors sum to a discriminant
     radius: float  # added to the distance from the centre, since ordinary rows are not at it
-    weights: tuple[float, ...]  # of the three terms and of 1: the sum is -1 for a typical row, and 0 at the threshold
+    rules: tuple[tuple[float, ...], ...]  # weights of the Terms and of 1; any sum above 0 makes an outlier
     threshold: float
-    descent: float  # how far below the threshold, in logarithms, a typical row is raised to
+    descent: float  # how fast, in logarithms, the score falls with a sum below 0
+    damping: float  # the share that counts of an unlabelled score's part past the threshold
 
     def closeness(self, measure: Measure) -> Any:
         """1 at a known anomaly, and a half where the ordinary rows are as near as any."""
@@ -112,20 +126,31 @@ class NearAnomalies(NamedTuple):
     def supervised(self, parts: Parts, measure: Measure) -> Any:
         return self.closeness(measure)
 
-    def terms(self, scores: Any, measure: Measure) -> tuple[Any, Any, Any]:
+    def damped_and_terms(self, scores: Any, isolation: Any, measure: Measure) -> tuple[Any, Terms]:
+        """An outlier stays one, but unless it resembles a known anomaly it gives way to those that do."""
+        closeness = self.closeness(measure)
+        resemblance = minimum(maximum((closeness - _UNLIKE) / (_ALIKE - _UNLIKE), 0.0), 1.0)
+        share = resemblance * (1 - self.damping) + self.damping
+        damped = minimum(scores, (scores - self.threshold) * share + self.threshold)
         # Far out, the discriminant is a difference of huge sums, and the score needs no help.
-        contrast = where(scores < _FAR * self.threshold, measure(self.contrast)[DISTANCE], 0.0)
-        match = maximum(np.log((1.02 - _MATCH) / (1.02 - self.closeness(measure))), 0.0)
-        return np.log(maximum(scores, _TINY)), contrast, match
+        contrast = where(damped < _FAR * self.threshold, measure(self.contrast)[DISTANCE], 0.0)
+        match = maximum(np.log((1.02 - _MATCH) / (1.02 - closeness)), 0.0)
+        return damped, Terms(np.log(maximum(damped, _TINY)), isolation, contrast, match)
 
     def applied(self, scores: Any, parts: Parts, measure: Measure) -> Any:
-        """Labels only raise a score, so what was an outlier without them stays one."""
-        oddness, contrast, match = self.terms(scores, measure)
-        excess = oddness * self.weights[0] + contrast * self.weights[1] + match * self.weights[2] + self.weights[3]
-        if self.weights[2]:
-            excess = maximum(excess, match - _COPY)
+        damped, terms = self.damped_and_terms(scores, parts.isolation, measure)
+        excess = reduce(maximum, map(terms.weighed, self.rules))
         raised = where(excess > 0, excess * _GAIN + 1, np.exp(minimum(excess, 0.0) * self.descent))
-        return maximum(scores, raised * self.threshold)
+        return maximum(damped, raised * self.threshold)
+
+    def check(self) -> None:
+        require(
+            self.rules
+            and all(len(rule) == len(Terms._fields) + 1 and any(rule[:-1]) for rule in self.rules)
+            and np.isfinite([*np.ravel(self.rules), self.radius, self.threshold, self.descent]).all()
+            and 0 < self.damping <= 1,
+            "the rules for known anomalies do not fit together",
+        )
 
 
 class Scorer(NamedTuple):
@@ -179,10 +204,8 @@ class Scorer(NamedTuple):
         near, leaf = self.near_anomalies, self.leaf_anomalies
         forests = [self.clusters, self.normals, leaf and leaf.forest, *(near[:3] if near else ())]
         numbers = [*self.blend, self.fence, self.peak_gain, self.residual_gain]
-        numbers += [*near.weights, near.radius, near.threshold, near.descent] if near else []
         require(
             all(len(forest.metric.weights) == len(self.ground.scaling.centre) for forest in forests if forest)
-            and (near is None or len(near.weights) == 4)
             and np.isfinite(numbers).all(),
             "the parts of the score do not fit together",
         )

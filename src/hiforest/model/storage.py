@@ -10,10 +10,11 @@ from hiforest.atomic import replacing
 from hiforest.forest.arrays import aligned
 from hiforest.model.archive import METADATA, Archive, write_archive
 from hiforest.model.groups import AnyModel
+from hiforest.model.migration import migrate
 from hiforest.model.records import flatten, rebuild
 
 FORMAT = "hiforest"
-VERSION = 1
+VERSION = 2
 
 FilePath = str | os.PathLike[str]
 Parameters = tuple[tuple[str, bool | int | float | str | None], ...]
@@ -57,11 +58,12 @@ def _checked_contents(archive: Archive) -> Contents:
     metadata = archive.metadata() if METADATA in archive.unread else None
     if not isinstance(metadata, dict) or metadata.get("format") != FORMAT:
         raise _UnreadableError("is not a hiforest model file")
-    if metadata["version"] != VERSION:
+    if metadata["version"] not in range(1, VERSION + 1):
         raise _UnreadableError(
-            f"is a model file of version {metadata['version']:d}, and this hiforest reads version {VERSION}: "
+            f"is a model file of version {metadata['version']:d}, and this hiforest reads up to version {VERSION}: "
             "upgrade hiforest"
         )
+    migrate(metadata["contents"], metadata["version"])
     contents = rebuild(metadata["contents"], Contents, "contents", archive.array)
     if archive.unread:
         raise ValueError("it has members that are not part of the model")
