@@ -160,3 +160,7 @@ def test_contamination_still_holds_after_a_label(share):
     )
     model = fit_grouped(table, "service", Settings(contamination=share)).with_anomalies(flows((56, "dns", 44)))
     assert np.mean(model.score(table) > model.threshold) == pytest.approx(share, rel=0.3)
+
+
+def test_a_label_sets_a_moved_threshold_anew(model):
+    assert model._replace(threshold=9.0).with_normals(flows((50, "dns", 50))).threshold == model.threshold

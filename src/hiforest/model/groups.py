@@ -148,7 +148,7 @@ class GroupedModel(NamedTuple):
         models = tuple(taught.get(id(model), model) for model in self.models)
         grouped = self._replace(models=models, overall=overall)._calibrated()
         if self.settings.contamination == "auto":
-            return grouped
+            return grouped._replace(threshold=_AT_THRESHOLD)
         return grouped._replace(threshold=threshold_for_share(grouped.calibration, float(self.settings.contamination)))
 
 
