@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 from commands import HIFOREST, hiforest, records, summary_of
 
-from hiforest import read_flows
+from hiforest import flow_features, load, read_flows
 from hiforest.cli.main import run
 from hiforest.flows.fields import IDENTITY_COLUMNS
 from hiforest.flows.simulation import write_example_log
@@ -115,3 +115,15 @@ def test_each_attack_in_a_growing_log_is_an_alert_before_the_next_is_written(log
             assert alert["reason"]
         flows.stdin.close()
     assert (flows.returncode, score.returncode) == (0, 0)
+
+
+@pytest.mark.parametrize("respell", [str.upper, lambda name: name.replace("_", " ").title()])
+def test_times_labels_and_earlier_scores_are_no_features_under_a_respelt_header(log, tmp_path, respell):
+    flows = read_flows(log)
+    wanted = [respell(name) for name in flow_features(flows).column_names]
+    assert flow_features(flows.rename_columns(list(map(respell, flows.column_names)))).column_names == wanted
+
+    scored = flows.append_column("anomaly_score", flows["duration"]).append_column("is_outlier", flows["source_rst"])
+    pyarrow.parquet.write_table(scored.rename_columns(list(map(respell, scored.column_names))), tmp_path / "f.parquet")
+    assert run(["fit", str(tmp_path / "f.parquet"), "-o", str(tmp_path / "f.model")]) == 0
+    assert list(load(tmp_path / "f.model").feature_names_in_) == wanted

@@ -17,6 +17,7 @@ from hiforest.flows.iscx_xml import xml_records
 from hiforest.flows.records import NOT_A_FLOW_LOG, Records
 from hiforest.flows.window import PairWindow
 from hiforest.flows.zeek_log import json_records, tsv_records
+from hiforest.tables.names import matching_names
 from hiforest.tables.opening import STANDARD_STREAM, source_name
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.streams import GZIP_MAGIC, as_utf8, file_blocks, pipe_blocks
@@ -62,7 +63,7 @@ def read_flows(
 
 def flow_features(flows: pa.Table) -> pa.Table:
     """The table without its IDs, times, addresses and labels: what an estimator should see."""
-    return flows.drop_columns([name for name in IDENTITY_COLUMNS if name in flows.column_names])
+    return flows.drop_columns(matching_names(IDENTITY_COLUMNS, flows.column_names))
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from hiforest.flows.fields import IDENTITY_COLUMNS
 from hiforest.tables import identifiers
 from hiforest.tables.dates import DAY_FIRST, parse_clock_times, parse_dates
-from hiforest.tables.names import find_names, match_name
+from hiforest.tables.names import find_names, match_name, matching_names
 from hiforest.tables.numbers import find_unit, has_plain_fractions, parse_numbers, plain_numbers
 from hiforest.tables.options import ReadOptions
 from hiforest.tables.reading import Reading, kind_of_type, plain_array
@@ -39,10 +39,10 @@ def infer_readings(
     if both := categorical.intersection(forced):
         raise ValueError(f"--numeric and --categorical both name {listed(sorted(both))}")
     forced |= dict.fromkeys(categorical, "category")
-    unused = dict.fromkeys(set(IDENTITY_COLUMNS).difference(forced), "ID")
+    unused = dict.fromkeys(matching_names(IDENTITY_COLUMNS, names).difference(forced), "ID")
     unused |= dict.fromkeys(set(_INDEX_COLUMNS).difference(forced), "row number")
-    if set(_SCORE_COLUMNS[:2]) <= set(names):
-        unused |= dict.fromkeys(set(_SCORE_COLUMNS).difference(forced), "earlier result")
+    if len(matching_names(_SCORE_COLUMNS[:2], names)) == 2:
+        unused |= dict.fromkeys(matching_names(_SCORE_COLUMNS, names).difference(forced), "earlier result")
     unused |= dict.fromkeys(find_names(options.ignore, names, "--ignore"), "--ignore")
     if by:
         forced[by] = "category"

@@ -29,6 +29,11 @@ def match_name(wanted: str, names: Sequence[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def matching_names(wanted: Iterable[str], names: Sequence[str]) -> set[str]:
+    """Those of the wanted names that the table has, as it spells them."""
+    return {match for name in wanted if (match := match_name(name, names))}
+
+
 def find_name(wanted: str, names: Sequence[str], option: str) -> str:
     name = match_name(wanted, names)
     if name is None:
