@@ -39,6 +39,11 @@ class _Sample(NamedTuple):
         return float(self.points[members].var(axis=0).sum())
 
 
+def as_points(scaled: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weighted rows, near enough for their squares to keep the others' digits."""
+    return np.clip(scaled, -1e6, 1e6).astype(np.float64) * weights
+
+
 def smallest_cluster(sampled: int, rows: int) -> int:
     """In rows of a sample from a table of `rows` rows."""
     return max(round(min(_SMALL_SHARE, max(_SMALL_ROWS / rows, _LEAST_SHARE)) * sampled), _FEWEST_ROWS)
@@ -56,7 +61,7 @@ def find_clusters(scaled: np.ndarray, scores: np.ndarray, threshold: float, metr
     flagged = scores > threshold
     if not size / 5 <= np.count_nonzero(flagged) < len(scores) or 4 * size > len(scores):
         return None
-    points = np.clip(scaled[:_STUDIED_ROWS], -1e6, 1e6).astype(np.float64) * metric.weights
+    points = as_points(scaled[:_STUDIED_ROWS], metric.weights)
     high = flagged | (scores > np.quantile(scores[~flagged], _HIGH_QUANTILE))
     sample = _Sample(points, np.einsum("ij,ij->i", points, points), flagged, high, size)
     ordinary = np.flatnonzero(~high)

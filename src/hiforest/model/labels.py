@@ -10,7 +10,7 @@ from hiforest.forest.space import Metric, no_scaling
 from hiforest.forest.totals import leaf_totals
 from hiforest.forest.trees import Forest, point_forest
 from hiforest.model.cpu import measure_scaled
-from hiforest.model.scorer import LeafAnomalies, Measure, Parts, Scorer
+from hiforest.model.scorer import RESEMBLING, LeafAnomalies, Measure, Parts, Scorer
 
 MOST_POINTS = 2048  # scoring takes time in proportion to these
 
@@ -84,6 +84,8 @@ def nearest_kinds(scorer: Scorer, known: Known, scaled: np.ndarray) -> np.ndarra
         kinds[distances < least] = kind
         least = np.minimum(least, distances)
     alike = (
-        near.closeness(measure) > 0.5 if near else least <= scorer.ground.parts(measure(scorer.ground.forest)).centroid
+        near.closeness(measure) > RESEMBLING
+        if near
+        else least <= scorer.ground.parts(measure(scorer.ground.forest)).centroid
     )
     return np.where(alike, kinds, -1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from hiforest.forest.measuring import DISTANCE
 from hiforest.forest.space import weighted_metric
-from hiforest.forest.trees import Forest, point_forest
+from hiforest.forest.trees import point_forest
 from hiforest.model.contrast import learn_contrast
 from hiforest.model.cpu import measure_scaled
 from hiforest.model.kin import kin_among
@@ -51,18 +51,18 @@ def learn_near_anomalies(
     measure = measure_scaled(anomalies)
     parts = unlabelled.ground.parts(measure(unlabelled.ground.forest))
     _, of_anomalies = near.damped_and_terms(unlabelled.score_parts(parts, measure), parts.isolation, measure)
-    held_out = _held_out(reference.rows, contrast, flattery)
+    held_out = _held_out(reference.rows, near, flattery)
     _, of_reference = near.damped_and_terms(scores, Parts(*reference.held_out).isolation, held_out)
     near = with_rules(near, Terms(*np.array(of_reference)[:, is_ordinary]), of_anomalies, flagged, settings)
     return near, held_out
 
 
-def _held_out(rows: np.ndarray, contrast: Forest, flattery: np.ndarray) -> Measure:
-    """Measures the rows as if the discriminant had not been fitted to them."""
+def _held_out(rows: np.ndarray, near: NearAnomalies, flattery: np.ndarray) -> Measure:
+    """Measures the rows as if the discriminant had not been fitted to them, and only once for rules and p-values."""
     measure = measure_scaled(rows)
-    contrasted = measure(contrast)
-    contrasted[DISTANCE] += flattery
-    return lambda forest, needed=None: contrasted if forest is contrast else measure(forest)
+    measured = {id(forest): measure(forest) for forest in (near.contrast, near.centre, near.anomalies)}
+    measured[id(near.contrast)][DISTANCE] += flattery
+    return lambda forest, needed=None: measured[id(forest)] if id(forest) in measured else measure(forest)
 
 
 def _standing_out(anomalies: np.ndarray, kinds: np.ndarray, ordinary: np.ndarray) -> np.ndarray:

@@ -19,7 +19,8 @@ CLUSTER_CEILING = 0.8  # a row at the centre of a small cluster scores at most t
 _TINY = 1e-30
 _ALARM_SLOPE = 0.1  # an alarm settles the verdict, and leaves the ranking mostly to the distance
 _FAR = 30  # thresholds
-_UNLIKE, _ALIKE = 0.5, 0.65  # closeness lifts the damping between these
+RESEMBLING = 0.5  # above this closeness, a known anomaly is nearer than the ordinary rows
+_UNDAMPED = 0.65
 _MATCH = 0.75  # closeness counts from here
 _GAIN = 3.0
 
@@ -129,7 +130,7 @@ class NearAnomalies(NamedTuple):
     def damped_and_terms(self, scores: Any, isolation: Any, measure: Measure) -> tuple[Any, Terms]:
         """An outlier stays one, but unless it resembles a known anomaly it gives way to those that do."""
         closeness = self.closeness(measure)
-        resemblance = minimum(maximum((closeness - _UNLIKE) / (_ALIKE - _UNLIKE), 0.0), 1.0)
+        resemblance = minimum(maximum((closeness - RESEMBLING) / (_UNDAMPED - RESEMBLING), 0.0), 1.0)
         share = resemblance * (1 - self.damping) + self.damping
         damped = minimum(scores, (scores - self.threshold) * share + self.threshold)
         # Far out, the discriminant is a difference of huge sums, and the score needs no help.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hiforest.forest.measuring import NEAREST
-from hiforest.model.clusters import far_from, find_clusters, smallest_cluster
+from hiforest.model.clusters import as_points, far_from, find_clusters, smallest_cluster
 from hiforest.model.cpu import measure_scaled
 from hiforest.model.metric import distances_between
 from hiforest.model.scorer import Parts, Scorer
@@ -40,7 +40,7 @@ def _diffuse_population(scorer: Scorer, scaled: np.ndarray, scores: np.ndarray) 
     if len(flagged) < enough or not (scores <= scorer.fence).any():
         return flagged[:0]
     weights = scorer.ground.forest.metric.weights
-    points = np.clip(scaled, -1e6, 1e6).astype(np.float64) * weights
+    points = as_points(scaled, weights)
     distances = distances_between(points[flagged], points)
     neighbours = np.argpartition(distances, _NEIGHBOURS)[:, : _NEIGHBOURS + 1]
     spacing = np.take_along_axis(distances, neighbours, 1).sum(axis=1) / _NEIGHBOURS
